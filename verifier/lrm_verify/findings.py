@@ -1,0 +1,53 @@
+"""Findings, and the verdict that follows from them and from nothing else."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Severity(StrEnum):
+    """Gravest first."""
+
+    ERROR = "error"  # the evidence contradicts something
+    UNCHECKED = "unchecked"  # something could not be checked
+    WARNING = "warning"  # worth a reviewer's look; the verdict stands
+    NOTE = "note"
+
+
+class Verdict(StrEnum):
+    VERIFIED = "verified"
+    REFUTED = "refuted"
+    INCOMPLETE = "incomplete"
+
+    @property
+    def exit_code(self) -> int:
+        return {Verdict.VERIFIED: 0, Verdict.REFUTED: 1, Verdict.INCOMPLETE: 3}[self]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing to tell the reader. Its text may hold anything that an archive holds."""
+
+    code: str
+    severity: Severity
+    message: str
+    file: str | None = None
+    line: int | None = None
+    advice: str | None = None  # what to do about it
+    set: str | None = None
+    count: int = 1  # above 1 when this stands for further findings of its kind
+
+    def __str__(self) -> str:
+        if self.file is None:
+            return self.message
+        return f"{self.file}{'' if self.line is None else f':{self.line}'}: {self.message}"
+
+    def to_json(self) -> dict[str, object]:
+        return {**vars(self), "severity": str(self.severity), "message": str(self)}
+
+
+def verdict_of(findings: Iterable[Finding]) -> Verdict:
+    severities = {finding.severity for finding in findings}
+    if Severity.ERROR in severities:
+        return Verdict.REFUTED
+    return Verdict.INCOMPLETE if Severity.UNCHECKED in severities else Verdict.VERIFIED
