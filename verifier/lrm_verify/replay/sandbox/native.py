@@ -1,0 +1,96 @@
+"""The Linux engine: Landlock for files, seccomp for system calls, and resource limits.
+
+The rules are built here and applied by launch.py, so the scorer's Python needs no extra package.
+Nothing is writable but /dev/null, and nothing can be executed.
+"""
+
+import contextlib
+import ctypes
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from lrm_verify.limits import Limits
+from lrm_verify.replay.sandbox.engine import no_sandbox
+from lrm_verify.replay.sandbox.interpreter import Interpreter
+from lrm_verify.replay.sandbox.process import Launcher
+from lrm_verify.replay.sandbox.syscalls import MACHINES, build_filter
+
+TIME_ZONES = "/usr/share/zoneinfo"
+
+
+class NativeEngine:
+    name = "native"
+    description = "Landlock and seccomp"
+
+    def __init__(self, interpreter: Interpreter, limits: Limits) -> None:
+        if os.uname().machine not in MACHINES or sys.maxsize < 1 << 32:
+            raise no_sandbox(
+                "the native sandbox does not support this processor",
+                f"Verify with a 64-bit Python on one of {', '.join(MACHINES)}",
+            )
+        _require_landlock()
+        try:
+            self._filter = build_filter()
+        except (ImportError, RuntimeError, OSError) as error:
+            raise no_sandbox(
+                f"libseccomp cannot be used ({error})",
+                "Install libseccomp 2.5 or newer (libseccomp2 on Debian and Ubuntu)",
+            ) from error
+        self._launcher = Launcher(interpreter, limits)
+        self._folders = [*interpreter.stdlib, *interpreter.site_packages, TIME_ZONES]
+        self._files = ["/dev/urandom", *map(str, _shared_libraries(interpreter))]
+
+    def start(self, program: Path, scorer_dir: Path, hash_seed: int) -> subprocess.Popen[bytes]:
+        from landlock import FSAccess, Ruleset
+
+        read = FSAccess.READ_FILE
+        grants = [
+            *((path, read | FSAccess.READ_DIR) for path in (*self._folders, str(scorer_dir))),
+            *((path, read) for path in self._files),
+            (os.devnull, read | FSAccess.WRITE_FILE),
+        ]
+        _clear_errno()
+        ruleset = Ruleset()
+        try:
+            for path, access in grants:
+                _clear_errno()
+                # What we cannot reach stays denied.
+                with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+                    ruleset.allow(path, rules=access)
+            return self._launcher.start(program, scorer_dir, hash_seed, (ruleset._fd, self._filter))
+        finally:
+            os.close(ruleset._fd)
+
+
+def _shared_libraries(interpreter: Interpreter) -> Iterator[Path]:
+    """The system's library folder whole; from a prefix, which holds much else, file by file."""
+    system = interpreter.system_folders()
+    yield from system
+    prefixes = (Path(prefix, "lib").resolve() for prefix in interpreter.prefixes)
+    for folder in {*interpreter.library_folders(), *prefixes}.difference(system):
+        libraries = (*folder.glob("*.so"), *folder.glob("*.so.[0-9]*"))
+        yield from (path for path in libraries if os.path.isfile(path) and not path.is_symlink())
+
+
+def _clear_errno() -> None:
+    """`landlock` judges a call by errno alone, which an earlier failure may have left set."""
+    ctypes.set_errno(0)
+
+
+def _require_landlock() -> None:
+    try:
+        import landlock
+
+        _clear_errno()
+        landlock.landlock_abi_version()
+    except ImportError as error:
+        raise no_sandbox("the package landlock is missing", "Install lrm-verify again") from error
+    # `landlock` raises ValueError when it explains a failure on a kernel with an unusual name.
+    except (OSError, ValueError) as error:
+        raise no_sandbox(
+            "Landlock is missing from this kernel, switched off, or blocked by a container",
+            "Verify on Linux 5.13 or newer with Landlock on",
+        ) from error

@@ -1,0 +1,79 @@
+"""Starting the launcher in a clean environment, with or without confinement."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from lrm_verify.limits import Limits
+from lrm_verify.replay.sandbox.interpreter import HERE, Interpreter
+
+ENVIRONMENT = {
+    "HOME": "/nonexistent",  # packages look for it on import
+    "LC_ALL": "C.UTF-8",
+    "TZ": "UTC0",
+    # Each further arena or BLAS thread reserves address space, which counts as memory.
+    "MALLOC_ARENA_MAX": "1",
+    "MKL_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+}
+
+
+class Launcher:
+    """Starts launch.py, which explains its own arguments."""
+
+    def __init__(self, interpreter: Interpreter, limits: Limits) -> None:
+        self._interpreter = interpreter
+        self._memory = limits.scorer_memory
+        self._environment = dict(ENVIRONMENT)
+        if sys.platform == "win32":
+            self._environment["SYSTEMROOT"] = os.environ.get("SYSTEMROOT", r"C:\Windows")
+        # Stands in for the caller's own setting and for the loader's cache, which is in /etc.
+        if folders := interpreter.library_folders():
+            self._environment["LD_LIBRARY_PATH"] = os.pathsep.join(map(str, folders))
+
+    def start(
+        self,
+        program: Path,
+        scorer_dir: Path,
+        hash_seed: int,
+        confinement: tuple[int, bytes] | None,
+    ) -> subprocess.Popen[bytes]:
+        """`confinement` is a Landlock ruleset's descriptor and a seccomp filter."""
+        return subprocess.Popen(
+            [
+                self._interpreter.executable,
+                *("-S", "-P", "-B", "-X", "utf8"),
+                HERE / "launch.py",
+                f"{confinement[0]}:{confinement[1].hex()}" if confinement else "none",
+                str(os.getpid()),
+                str(self._memory),
+                program.absolute(),
+                scorer_dir.resolve(),
+                *self._interpreter.site_packages,
+            ],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            cwd=HERE,  # nothing may load from the scorer folder before confinement
+            env={**self._environment, "PYTHONHASHSEED": str(hash_seed)},
+            pass_fds=confinement[:1] if confinement else (),
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+
+
+class UnconfinedEngine:
+    """Guards against a scorer's accidents, and not at all against its malice."""
+
+    name = "none"
+    description = "no sandbox"
+
+    def __init__(self, interpreter: Interpreter, limits: Limits) -> None:
+        self._launcher = Launcher(interpreter, limits)
+
+    def start(self, program: Path, scorer_dir: Path, hash_seed: int) -> subprocess.Popen[bytes]:
+        return self._launcher.start(program, scorer_dir, hash_seed, None)

@@ -1,0 +1,52 @@
+"""A script that prints, as JSON, where the interpreter that runs it keeps its code.
+
+It uses the standard library alone, as that interpreter need not have lrm-verify.
+"""
+
+import contextlib
+import json
+import os
+import site
+import sys
+
+# The standard library's modules that load other shared libraries.
+LINKED = "_bz2 _ctypes _decimal _hashlib _lzma _sqlite3 _ssl _uuid pyexpat zlib"
+
+
+def site_packages() -> list[str]:
+    """Site folders in import order, without the outside folders that `.pth` files add."""
+    folders = [*site.getsitepackages(), site.getusersitepackages()]
+    # On Windows the whole prefix is listed too.
+    roots = tuple(os.path.join(path, "") for path in folders if path.endswith("-packages"))
+    return [path for path in sys.path if os.path.join(path, "").startswith(roots)]
+
+
+def libraries() -> list[str]:
+    """The shared libraries that the standard library loads, where the system tells."""
+    for name in LINKED.split():
+        with contextlib.suppress(ImportError):
+            __import__(name)
+    try:
+        with open("/proc/self/maps", "rb") as maps:
+            mapped = {os.fsdecode(line.split(None, 5)[-1].strip()) for line in maps}
+    except OSError:
+        return []
+    return sorted(path for path in mapped if ".so" in os.path.basename(path))
+
+
+def standard_library() -> list[str]:
+    # Extension modules may be under another prefix than the rest.
+    stdlib = os.path.dirname(os.__file__)
+    return [stdlib, *(path for path in sys.path if os.path.basename(path) == "lib-dynload")]
+
+
+if __name__ == "__main__":
+    found = {
+        "version": sys.version_info[:2],
+        "executable": sys.executable,
+        "stdlib": standard_library(),
+        "site_packages": site_packages(),
+        "libraries": libraries(),
+        "prefixes": [sys.prefix, sys.base_prefix],
+    }
+    print("\n" + json.dumps(found))  # on a line of its own, whatever a start-up hook printed
