@@ -18,8 +18,6 @@ from lrm_verify.replay.sandbox.interpreter import Interpreter
 from lrm_verify.replay.sandbox.process import Launcher
 from lrm_verify.replay.sandbox.syscalls import MACHINES, build_filter
 
-TIME_ZONES = "/usr/share/zoneinfo"
-
 
 class NativeEngine:
     name = "native"
@@ -40,7 +38,8 @@ class NativeEngine:
                 "Install libseccomp 2.5 or newer (libseccomp2 on Debian and Ubuntu)",
             ) from error
         self._launcher = Launcher(interpreter, limits)
-        self._folders = [*interpreter.stdlib, *interpreter.site_packages, TIME_ZONES]
+        time_zones = [f"{prefix}/share/zoneinfo" for prefix in ("/usr", *interpreter.prefixes)]
+        self._folders = [*interpreter.stdlib, *interpreter.site_packages, *time_zones]
         self._files = ["/dev/urandom", *map(str, _shared_libraries(interpreter))]
 
     def start(self, program: Path, scorer_dir: Path, hash_seed: int) -> subprocess.Popen[bytes]:
