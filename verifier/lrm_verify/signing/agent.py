@@ -1,9 +1,10 @@
 """The two requests that we make of the user's ssh-agent: list keys, and sign."""
 
+import io
 import os
 import sys
 from contextlib import ExitStack
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from lrm_verify.errors import UsageError
 from lrm_verify.limits import MIB
@@ -45,9 +46,7 @@ def _ask(request: bytes, expected: bytes, seconds: int) -> Reader:
 
 
 def _connect(stack: ExitStack, seconds: int) -> BinaryIO:
-    import io
     import socket
-    from typing import cast
 
     address = os.environ.get("SSH_AUTH_SOCK", "")
     if sys.platform == "win32":

@@ -22,10 +22,11 @@ from lrm_verify.signing.wire import Invalid, Unsupported, decode_base64
 from lrm_verify.text import shorten
 
 _MOST_BYTES = 16 * MIB
-_KEY = r"(?:ssh|ecdsa|sk)-\S+\s+AAAA"
-_FIELD = r'((?:[^\s"]|"[^"]*")++)\s*(.*)'
+_KEY = r"(?:ssh|ecdsa|sk)-\S{1,80}\s+AAAA"
+_FIELD = r'((?:[^\s"]|"[^"]*")+)\s*(.*)'
 _OPTION = r'([^=,"]+)(?:="([^"]*)")?(?:,(?=.)|$)'
 _PRIVATE = r"-+ ?BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File-"
+_OPTION_FIRST = r'(?i)="|(^|,)(@?cert-authority(,|$)|@revoked|namespaces=|valid-\w+=)'
 
 
 @dataclass(frozen=True)
