@@ -74,21 +74,24 @@ def commit_seal(
             with io_errors(output), create(partial, target) as file:
                 write_zip(snapshot, file, compression, progress)
         changes = _changes(snapshot, folder)
+        swapped = False
         try:
             _swap(snapshot, folder, changes)
+            swapped = True
             if output:
                 with io_errors(output):
                     os.replace(partial, target)
                 sync_folder(target.parent)
             (folder / _STAGING / _JOURNAL).unlink()
-        except BaseException:
-            if output and not partial.exists():  # the new zip is out, so its seal has to stay
-                discard(folder / _STAGING / _JOURNAL)
+            shutil.rmtree(folder / _STAGING)
+        except BaseException as error:
+            # Once everything is in place, the new seal stays and only tidying is left.
+            complete = swapped and not (output and partial.exists())
+            if complete:
+                (folder / _STAGING / _JOURNAL).unlink(missing_ok=True)
             _roll_back(folder)
-            raise
-        finally:
-            _prune(folder, changes)
-        shutil.rmtree(folder / _STAGING, ignore_errors=True)
+            if not (complete and isinstance(error, OSError)):
+                raise
 
 
 def _changes(snapshot: Snapshot, folder: Path) -> Changes:
@@ -127,6 +130,7 @@ def _swap(snapshot: Snapshot, folder: Path, changes: Changes) -> None:
     for number, name in enumerate(changes):
         if name in snapshot:
             _move(staging / f"{number}.new", folder / name)
+    _prune(folder, changes)
 
 
 def _roll_back(folder: Path) -> None:
@@ -183,7 +187,7 @@ def _prune(folder: Path, changes: Changes) -> None:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Keep a second seal from taking a running one for a killed one, where folders can be locked."""
+    """Keep a second seal from undoing a running one, where folders can be locked."""
     with ExitStack() as cleanup:
         if sys.platform != "win32":
             import fcntl

@@ -15,7 +15,7 @@ from lrm_verify.archive.checksums import listed_files
 from lrm_verify.archive.names import CHECKSUMS, ENTRIES, check_names, composed, not_a_file
 from lrm_verify.archive.snapshot import Snapshot, Stored, store
 from lrm_verify.archive.zipread import ZipReader
-from lrm_verify.errors import Problem, Unchecked
+from lrm_verify.errors import Problem, Refuted, Unchecked
 from lrm_verify.findings import Finding, Severity
 from lrm_verify.limits import Limits
 from lrm_verify.progress import Progress, silent
@@ -27,9 +27,10 @@ _MACOS = re.compile(r"__MACOSX/(?:.*/)?\._[^/]*|(?:.*/)?\.DS_Store")
 def open_archive(path: Path, limits: Limits, progress: Progress = silent) -> Snapshot:
     """Read each file of a zip or a study folder once, into a private copy."""
     spool = Spool()
+    ignored: list[str] = []
     try:
         if path.is_dir():
-            files, ignored = _read_folder(path, spool, limits, progress), []
+            files = _read_folder(path, spool, limits, progress)
         else:
             files, ignored = _unwrap(_read_zip(path, spool, limits, progress))
         if respelled := _respell(files, Snapshot(spool, files), limits):
@@ -90,12 +91,23 @@ def _unwrap(members: dict[str, Stored]) -> tuple[dict[str, Stored], list[str]]:
         ignored.append("files that macOS adds")
         for name in added:
             del files[name]
-    tops = {name[: name.find("/") + 1] for name in files}
-    top = tops.pop() if len(tops) == 1 else ""
-    if top and (top + CHECKSUMS in files or top[:-1] not in ENTRIES):
+    if top := _wrapper(files):
+        for name in files:
+            if not name.startswith(top):
+                raise Refuted("unlisted-file", f"the file lies outside the study in '{top}'", name)
         ignored.append(f"the wrapping folder '{top}'")
         files = {name.removeprefix(top): stored for name, stored in files.items()}
     return files, ignored
+
+
+def _wrapper(files: dict[str, Stored]) -> str | None:
+    """The folder that holds the study, with its slash, unless the study is at the top."""
+    tops = {name[: name.find("/") + 1] for name in files}
+    sealed = {top for top in tops if top + CHECKSUMS in files}
+    if len(tops) == 1 and sealed:
+        return sealed.pop()
+    candidates = {top for top in (tops if len(tops) == 1 else sealed) if top[:-1] not in ENTRIES}
+    return candidates.pop() if len(candidates) == 1 else None
 
 
 def _respell(

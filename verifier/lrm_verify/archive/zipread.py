@@ -149,7 +149,7 @@ class ZipReader:
             name_length, extra_length, comment_length, _, _, attributes, offset = fields[10:]
             raw_name = stream.read(name_length)
             name = self._decode(raw_name, flags)
-            extra = self._extra(stream.read(extra_length), name)
+            extra = self._extra(stream.read(extra_length), name, raw_name)
             stream.seek(comment_length, io.SEEK_CUR)
             size, packed, offset = self._widen(extra, name, size, packed, offset)
             if flags & z.ENCRYPTED:
@@ -181,7 +181,7 @@ class ZipReader:
         if start + member.packed > end:
             raise self._ambiguous("overlaps another part of the zip", name)
         rest = self._read(at, start - at)
-        extra = self._extra(rest[name_length:], name)
+        extra = self._extra(rest[name_length:], name, member.raw_name)
         stated = (member.crc, member.size, member.packed)
         local = (crc, *self._widen(extra, name, size, packed))
         if flags & z.HAS_DESCRIPTOR:  # the header was written before these were known
@@ -203,9 +203,11 @@ class ZipReader:
         try:
             return name.decode()  # zip and macOS write UTF-8 without saying so
         except UnicodeDecodeError:
-            return name.decode(errors="surrogateescape") if flags & z.UTF8 else name.decode("cp437")
+            if flags & z.UTF8:
+                raise self._unreadable("a member's name is not the UTF-8 it claims to be") from None
+            return name.decode("cp437")
 
-    def _extra(self, data: bytes, name: str) -> dict[int, bytes]:
+    def _extra(self, data: bytes, name: str, raw_name: bytes) -> dict[int, bytes]:
         fields: dict[int, bytes] = {}
         at = 0
         end = len(data.rstrip(b"\0"))  # some writers pad with zeros
@@ -217,6 +219,8 @@ class ZipReader:
             fields[kind] = data[at - length : at]
         other = fields.get(_UNICODE_PATH, b"")[5:]
         if other and other.decode(errors="surrogateescape") != name:
+            if name.encode() != raw_name:  # honest Windows tools do this, in a local code page
+                raise self._unreadable(f"the name '{shorten(name)}' is in an unknown encoding")
             raise self._ambiguous("has another name in its Unicode path field", name)
         return fields
 
