@@ -55,7 +55,7 @@ def _inside_fence(text: str) -> str | None:
 def _holds_json(text: str, opener: str, decoder: json.JSONDecoder) -> bool:
     start = text.find(opener)
     for _ in range(_MAX_SEARCHES):
-        if start < 0:
+        if start < 0 or _too_deep(text[start:]):
             break
         try:
             decoder.raw_decode(text, start)
@@ -63,7 +63,7 @@ def _holds_json(text: str, opener: str, decoder: json.JSONDecoder) -> bool:
             if start == 0:  # broken JSON, though a part of it may be whole
                 break
             start = text.find(opener, max(error.pos, start + 1))
-        except (ValueError, RecursionError):
+        except ValueError:
             break
         else:
             return True

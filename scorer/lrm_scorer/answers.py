@@ -39,7 +39,7 @@ def normalise(text: str) -> str:
     Signs and inner punctuation stay: -3.5 is not 35.
     """
     folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    return folded.lstrip(_WRAPPING).rstrip(_WRAPPING + ".!?,;:。、")
+    return folded.lstrip(_WRAPPING).rstrip(_WRAPPING + ".!?,;:。、") or folded
 
 
 def numeric(output: object, key: str | float, *, tolerance: str | float = 0) -> Scores:

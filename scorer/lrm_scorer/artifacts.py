@@ -62,7 +62,10 @@ def check_links(data: bytes | None, required: Iterable[str]) -> Scores:
     A required link that ends in `*` stands for any longer one on the same host.
     """
     text = _decode(data)
-    links = [_address(link.rstrip(".,;:!?*'")) for link in _LINK.findall(text or "")]
+    found = _LINK.findall(text or "")
+    # Chinese prose may follow a link with no space, and a link may itself hold Chinese.
+    found += [re.split(r"[^\0-\x7f]", link, maxsplit=1)[0] for link in found]
+    links = [_address(link.rstrip(".,;:!?*'")) for link in found]
     missing = 0
     for wanted in required:
         address = _address(wanted.removesuffix("*"))
