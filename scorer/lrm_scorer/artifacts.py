@@ -38,13 +38,13 @@ def check_image(
     min_dimensions: tuple[int, int] = (1, 1),
     max_dimensions: tuple[int, int] | None = None,
 ) -> Scores:
-    """A whole image of an allowed type; gives `size`, `type`, `width` and `height`."""
+    """A whole image of an allowed type; gives `size`, `width` and `height`."""
     if unknown := set(types) - _images.READERS.keys():
         raise ValueError(f"unknown image type {min(unknown)!r}; use {', '.join(_images.READERS)}")
     size = len(data or b"")
     image = _images.measure(data or b"")
     if image is None:
-        return _mark(data, {"not-an-image": True}, size=size, type=None, width=None, height=None)
+        return _mark(data, {"not-an-image": True}, size=size, width=None, height=None)
     kind, width, height = image
     (least_width, least_height), most = min_dimensions, max_dimensions or (width, height)
     fits = least_width <= width <= most[0] and least_height <= height <= most[1]
@@ -53,7 +53,7 @@ def check_image(
         "too-large": max_bytes is not None and size > max_bytes,
         "wrong-dimensions": not fits,
     }
-    return _mark(data, failures, size=size, type=kind, width=width, height=height)
+    return _mark(data, failures, size=size, width=width, height=height)
 
 
 def check_links(data: bytes | None, required: Iterable[str]) -> Scores:
@@ -106,7 +106,7 @@ def check_checklist(
     return _mark(data, failures, missing=missing, open=done.count(False))
 
 
-def _mark(data: bytes | None, failures: dict[str, bool], **scores: int | str | None) -> Scores:
+def _mark(data: bytes | None, failures: dict[str, bool], **scores: int | None) -> Scores:
     if data is None:
         return result("artifacts", "missing-artifact", passed=False, **dict.fromkeys(scores))
     outcome = next((name for name, failed in failures.items() if failed), OK)

@@ -1,6 +1,7 @@
 """What every block returns: a flat dict of scores, an `outcome` and a `layer`.
 
 - `outcome` is "ok" or the kind of failure; `layer` is "ok" or the first layer that failed.
+- Only outcomes are strings, because a report counts any string but "ok" as a kind of failure.
 - A failure at one layer is no verdict on the others: a score that could not be taken is None.
 - A block returns the same names whatever the output, so its scores are whole columns.
 """

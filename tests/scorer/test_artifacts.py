@@ -28,8 +28,8 @@ def encode(name):
 
 @pytest.mark.parametrize("name", ENCODINGS)
 def test_an_image_written_by_pillow_is_measured(name):
-    scores = check_image(encode(name))
-    assert (scores["type"], scores["width"], scores["height"]) == (ENCODINGS[name][0], 300, 7)
+    scores = check_image(encode(name), types=[ENCODINGS[name][0]])
+    assert (scores["width"], scores["height"]) == (300, 7)
     assert scores["passed"]
 
 

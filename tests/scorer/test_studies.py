@@ -76,6 +76,13 @@ def test_each_set_has_the_failures_that_its_article_describes(name):
 
 
 @pytest.mark.parametrize("name", FAILURES)
+def test_a_sound_row_has_no_label_that_reads_as_a_failure(name):
+    scorer, rows = load(name)
+    sound = [scores for row in rows if (scores := scorer(*row))["outcome"] == "ok"]
+    assert {v for scores in sound for v in scores.values() if isinstance(v, str)} == {"ok"}
+
+
+@pytest.mark.parametrize("name", FAILURES)
 def test_a_blank_output_fails_the_contract(name):
     scorer, rows = load(name)
     assert {scorer(item, "")["layer"] for item, _ in rows} == {"contract"}
