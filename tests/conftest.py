@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from builder import Study
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -15,5 +17,12 @@ settings.load_profile("seeded")
 def private_home(tmp_path_factory, monkeypatch):
     """No test touches the developer's own keys, agent or colour settings."""
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+    monkeypatch.setenv("LRM_VERIFY_DEBUG", "1")  # our own crash must fail a test, not be a finding
     for name in ("SSH_AUTH_SOCK", "FORCE_COLOR", "NO_COLOR", "COLUMNS"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def study(tmp_path):
+    """A valid, unsealed study for the test to break."""
+    return Study(tmp_path / "study")

@@ -1,8 +1,12 @@
 """Findings, and the verdict that follows from them and from nothing else."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class Severity(StrEnum):
@@ -51,3 +55,34 @@ def verdict_of(findings: Iterable[Finding]) -> Verdict:
     if Severity.ERROR in severities:
         return Verdict.REFUTED
     return Verdict.INCOMPLETE if Severity.UNCHECKED in severities else Verdict.VERIFIED
+
+
+class Tally:
+    """Collects findings. Past the first few of a code, it only counts them."""
+
+    SHOWN = 25
+
+    def __init__(self) -> None:
+        self._kept: list[Finding] = []
+        self._counts: Counter[tuple[str, Severity]] = Counter()
+
+    def add(self, finding: Finding) -> None:
+        if self._counts[finding.code, finding.severity] < self.SHOWN:
+            self._kept.append(finding)
+        self._counts[finding.code, finding.severity] += 1
+
+    def add_each(self, things: Sequence[T], finding_for: Callable[[T], Finding]) -> None:
+        """One finding per thing, all of one code, without building those that are not kept."""
+        shown = [finding_for(thing) for thing in things[: self.SHOWN]]
+        for finding in shown:
+            self.add(finding)
+        if shown:
+            self._counts[shown[0].code, shown[0].severity] += len(things) - len(shown)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self._kept + [
+            Finding(code, severity, f"and {more:,} more like these", count=more)
+            for (code, severity), count in self._counts.items()
+            if (more := count - self.SHOWN) > 0
+        ]

@@ -17,14 +17,15 @@ class Limits:
     unpacked_bytes: int = _limit(16 * GIB, "bytes unpacked: the archive, or one set's nested files")
     expansion: int = _limit(500, "times that a file may grow when unpacked, past its first 64 MiB")
     members: int = _limit(100_000, "files in an archive, or members in a nested zip")
+    signatures: int = _limit(100, "signatures on an archive")
     config_bytes: int = _limit(32 * MIB, "bytes in a plan, claims file, manifest or CHECKSUMS")
     record_bytes: int = _limit(128 * MIB, "bytes in one record, or in a document read whole")
     nesting: int = _limit(200, "levels of nesting in a record or an expression")
     rows: int = _limit(20_000_000, "rows in a result set: fixtures times design combinations")
     cells: int = _limit(200_000_000, "rows times labels, or rows times scores, in a result set")
     expression_size: int = _limit(10_000, "characters in an expression, and parts once expanded")
-    expression_steps: int = _limit(500_000_000, "row operations for one result set's claims")
-    number_digits: int = _limit(50_000, "digits in an exact intermediate value")
+    expression_steps: int = _limit(1_000_000_000, "row operations for one result set's claims")
+    number_digits: int = _limit(200_000, "digits in an exact intermediate value")
     path_size: int = _limit(2_000, "characters in a JMESPath expression or a file pattern")
     path_steps: int = _limit(5_000_000, "steps of a JMESPath expression or a pattern on one input")
     scorer_memory: int = _limit(4 * GIB, "bytes of memory for one scorer process")
@@ -38,7 +39,7 @@ class Limits:
         flag = name.replace("_", "-")
         return Unchecked(
             "limit-exceeded",
-            f"{what} is over the limit {flag} ({getattr(self, name):,}; --limit {flag}=N raises it)",
+            f"{what} is over the limit of {getattr(self, name):,} (--limit {flag}=N raises it)",
             file,
             line,
             "Raise the limit only if you expect a study of this size.",

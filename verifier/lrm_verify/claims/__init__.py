@@ -1,0 +1,1 @@
+"""Recompute each published number from the scores, exactly, and compare it with the print."""

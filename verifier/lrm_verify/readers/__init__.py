@@ -1,0 +1,1 @@
+"""Read raw files in place, and join responses to fixtures and the design."""

@@ -1,0 +1,1 @@
+"""Say what was found, to people and to programs."""

@@ -1,0 +1,1 @@
+"""What a study declares: its result sets, their plans and claims, manifests and freezes."""

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+# Seal a folder with a key that is gone when the command ends.
+define throwaway
+tmp=$$(mktemp -d) && trap 'rm -rf "$$tmp"' EXIT && export XDG_CONFIG_HOME="$$tmp/config"
+endef
+
+.PHONY: demo test lint seal
+
+demo: $(VENV)/.installed
+	@$(throwaway) && mkdir "$$tmp/study" && cp -R evidence scorer manifests "$$tmp/study" && \
+	  { $(BIN)/lrm-verify seal "$$tmp/study" -o archive.zip > "$$tmp/log" || { cat "$$tmp/log"; exit 1; }; }
+	$(BIN)/lrm-verify archive.zip
+
+test: $(VENV)/.installed-test
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: $(VENV)/.installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+seal: $(VENV)/.installed
+	@$(throwaway) && $(BIN)/lrm-verify seal .
+
+$(VENV)/.installed: setup.cfg
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.installed-%: $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	@touch $@

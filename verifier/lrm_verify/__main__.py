@@ -1,0 +1,4 @@
+from lrm_verify.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+"""Freeze a result set: sign its plan, fixtures and scorer before any model is called."""
+
+import hashlib
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from lrm_verify.archive import Snapshot, open_archive, write_atomically
+from lrm_verify.archive.atomic import io_errors
+from lrm_verify.author.keys import Passphrase, key_notes
+from lrm_verify.author.refusal import Refused
+from lrm_verify.errors import UsageError
+from lrm_verify.findings import Finding, Severity, Verdict, verdict_of
+from lrm_verify.limits import Limits
+from lrm_verify.options import StrPath, existing
+from lrm_verify.pipeline.audit import as_findings
+from lrm_verify.progress import silent
+from lrm_verify.readers.join import read_fixtures
+from lrm_verify.readers.reading import Context
+from lrm_verify.replay.author_code import check_entry
+from lrm_verify.report.model import Report
+from lrm_verify.signing import load_key
+from lrm_verify.study.freeze import FREEZE_NAMESPACE, format_freeze, freeze_file
+from lrm_verify.study.plan import Function
+from lrm_verify.study.result_set import SCORER, ResultSet, load_set, set_names
+from lrm_verify.text import suggest
+
+
+@dataclass(frozen=True)
+class Frozen:
+    digest: str  # the one line to publish
+    signer: str  # the key's fingerprint
+    findings: list[Finding]  # warnings and notes
+
+
+def freeze(
+    folder: StrPath,
+    name: str,
+    *,
+    key: StrPath | None = None,
+    passphrase: Passphrase = None,
+    replace: bool = False,
+    limits: Limits | None = None,
+) -> Frozen:
+    """Write manifests/NAME.freeze.json and its signature. Raises Refused for an unsound plan."""
+    root, limits = existing(folder, folder=True), limits or Limits()
+    findings: list[Finding] = []
+    with as_findings(findings), open_archive(root, limits) as snapshot:
+        if name not in (names := set_names(snapshot)):
+            raise UsageError(f"{root} has no set '{name}'{suggest(name, names)}")
+        found = load_set(snapshot, name, limits)
+        findings += _check_before_freezing(snapshot, found, limits)
+        if verdict_of(findings) is Verdict.VERIFIED:
+            statement = _statement(snapshot, found, replace)
+            signing_key = load_key(None if key is None else Path(key), passphrase)
+            files = {"sig": signing_key.sign(statement, FREEZE_NAMESPACE), "json": statement}
+            _write(root, name, files)
+            digest, signer = hashlib.sha256(statement).hexdigest(), signing_key.public.fingerprint
+            return Frozen(digest, signer, findings + key_notes(signing_key))
+    raise Refused(Report(str(root), findings, sealed=False))
+
+
+def _check_before_freezing(snapshot: Snapshot, found: ResultSet, limits: Limits) -> list[Finding]:
+    """A mistake that is frozen cannot be mended, so find what can be found now."""
+    plan, context = found.plan, Context(snapshot, limits)
+    read_fixtures(found, context, silent).close()
+    entries = [each.entry for each in plan.metrics.values() if isinstance(each, Function)]
+    for entry in entries + ([plan.scorer.entry] if plan.scorer else []):
+        check_entry(entry, snapshot, snapshot.names(SCORER), plan.file)
+    findings = context.tally.findings
+    if found.responses:
+        message = "responses are already there; a freeze made now records that"
+        findings.append(Finding("late-freeze", Severity.WARNING, message, found.responses[0].file))
+    return findings
+
+
+def _statement(snapshot: Snapshot, found: ResultSet, replace: bool) -> bytes:
+    """The new freeze; or the present one when nothing changed, so that its digest stays."""
+    statement, file = format_freeze(snapshot, found, bool(found.responses)), freeze_file(found.name)
+    if file not in snapshot:
+        return statement
+    if (present := snapshot.read(file)) in (statement, format_freeze(snapshot, found, False)):
+        return present
+    if not replace:
+        raise UsageError(
+            f"'{found.name}' is already frozen, as {snapshot.digests[file]}, and its files have "
+            "changed since; --replace makes a new freeze with another digest"
+        )
+    return statement
+
+
+def _write(root: Path, name: str, files: dict[str, bytes]) -> None:
+    with io_errors(root):
+        (root / "manifests").mkdir(exist_ok=True)
+    # Each is staged before any is put in place.
+    with ExitStack() as staged:
+        for ending, data in files.items():
+            file = staged.enter_context(write_atomically(root / freeze_file(name, ending)))
+            file.write(data)
+            file.flush()

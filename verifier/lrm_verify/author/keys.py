@@ -1,0 +1,16 @@
+"""What `seal` and `freeze` say about the key that they sign with."""
+
+from collections.abc import Callable
+
+from lrm_verify.findings import Finding, Severity
+from lrm_verify.signing import SigningKey
+
+Passphrase = Callable[[], str] | str | None
+
+
+def key_notes(key: SigningKey) -> list[Finding]:
+    if key.created is None:
+        return []
+    message = f"created a new signing key, {key.created}; it carries no name"
+    advice = "Keep it: reviewers can pin it, and it shows later that an anonymous study was yours."
+    return [Finding("key-created", Severity.NOTE, message, advice=advice)]

@@ -1,0 +1,209 @@
+"""Check each claim of a result set. Every claim that is not a match gives a finding."""
+
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+
+from lrm_verify.claims.evaluator import CallFunction, Evaluator
+from lrm_verify.claims.exact import NoValueError, Number, as_float
+from lrm_verify.claims.matching import Status, compare, scale_of, worst
+from lrm_verify.claims.nodes import AuthorFunction, Constant, Leaf, Node, Operation
+from lrm_verify.claims.parser import Expression, ExpressionError, Parser
+from lrm_verify.claims.printed import Printed, PrintedError, format_fixed, parse_printed
+from lrm_verify.claims.result import ClaimResult
+from lrm_verify.claims.support import Support, SupportFinder
+from lrm_verify.errors import Unchecked
+from lrm_verify.findings import Finding, Severity, Tally
+from lrm_verify.limits import Limits
+from lrm_verify.readers.rows import Rows, State
+from lrm_verify.replay.rescore import Replay
+from lrm_verify.study.published import Claim
+from lrm_verify.study.result_set import ResultSet
+from lrm_verify.text import listing, plural, shorten
+
+_STEPS_PER_PART = 100  # of an expression, to parse and visit it
+
+
+def leaves_of(expressions: Iterable[Expression]) -> set[Leaf]:
+    return {node for each in expressions for node in each.root.walk() if isinstance(node, Leaf)}
+
+
+def unchecked_claim(result_set: ResultSet, claim: Claim, reason: str) -> ClaimResult:
+    return ClaimResult(
+        result_set.name,
+        claim.name,
+        claim.printed,
+        Status.UNSUPPORTED,
+        [None] * len(claim.values),
+        "",
+        list(claim.values),
+        reason=reason,
+        post_hoc=result_set.plan.of is not None,
+    )
+
+
+class Checker:
+    def __init__(
+        self, result_set: ResultSet, rows: Rows, replay: Replay, call: CallFunction, limits: Limits
+    ) -> None:
+        self._set, self._replay, self._limits = result_set, replay, limits
+        self._file = result_set.published.file
+        self.parser = Parser(result_set.plan, replay.columns, limits)
+        self.evaluator = Evaluator(rows, replay.columns, call, limits)
+        self.support = SupportFinder(self.evaluator)
+
+    def check_all(self, tally: Tally) -> list[ClaimResult]:
+        claims, state = self._set.published.claims, self.evaluator.rows.state
+        if State.OK not in state and State.UNSTABLE not in state:
+            # With no scores, even their names are unknown, so the expressions cannot be judged.
+            if claims:
+                message = f"no row was scored, so {plural(len(claims), 'claim')} went unchecked"
+                tally.add(Finding("claim-unsupported", Severity.UNCHECKED, message, self._file))
+            return [unchecked_claim(self._set, claim, "no row was scored") for claim in claims]
+        return [self._check_safely(claim, tally) for claim in claims]
+
+    def expressions(self, claim: Claim) -> list[Expression]:
+        parsed = []
+        for text in claim.values:
+            self.evaluator.spend(_STEPS_PER_PART)
+            try:
+                parsed.append(self.parser.parse(text, claim.where))
+            finally:
+                self.evaluator.spend(self.parser.size * _STEPS_PER_PART)
+        return parsed
+
+    def _check_safely(self, claim: Claim, tally: Tally) -> ClaimResult:
+        try:
+            return self._check(claim, tally)
+        except (ExpressionError, PrintedError) as error:
+            finding = Finding("invalid-claim", Severity.UNCHECKED, str(error))
+        except Unchecked as error:
+            finding = error.finding
+        except RecursionError:
+            finding = self._limits.exceeded("nesting", "an expression's depth").finding
+        message = f"{claim.name}: {finding.message}"
+        tally.add(
+            Finding(finding.code, finding.severity, message, self._file, advice=finding.advice)
+        )
+        return unchecked_claim(self._set, claim, finding.message)
+
+    def _check(self, claim: Claim, tally: Tally) -> ClaimResult:
+        numbers = parse_printed(claim.printed)
+        if len(numbers) != len(claim.values):
+            raise PrintedError(
+                f"'{shorten(claim.printed)}' holds {plural(len(numbers), 'number')} but has "
+                f"{plural(len(claim.values), 'expression')}; give one for each"
+            )
+        expressions = self.expressions(claim)
+        leaves = leaves_of(expressions)
+        support = self.support.of(leaves)
+        values, reason = self._values(expressions, numbers, claim)
+        if support.flaws:
+            flaws = (plural(count, f"{flaw} row") for flaw, count in support.flaws.items())
+            reason = f"it rests on {' and '.join(flaws)}"
+        statuses = [
+            Status.UNSUPPORTED if reason or value is None else compare(number, value, claim)
+            for number, value in zip(numbers, values, strict=True)
+        ]
+        stored = self._stored_scores(leaves)
+        result = ClaimResult(
+            set=self._set.name,
+            name=claim.name,
+            printed=claim.printed,
+            status=worst(statuses),
+            recomputed=list(map(as_float, values)),
+            shown=", ".join(map(_shown, numbers, values)) if set(values) != {None} else "",
+            expressions=list(claim.values),
+            metrics={name: text for each in expressions for name, text in each.metrics.items()},
+            n=support.n,
+            not_applicable=support.not_applicable,
+            excluded=support.excluded,
+            reason=reason,
+            caveats=_caveats(claim, expressions, support, stored),
+            post_hoc=self._set.plan.of is not None,
+            author_code=any(isinstance(leaf, AuthorFunction) for leaf in leaves),
+        )
+        self._report(result, stored, tally)
+        return result
+
+    def _values(
+        self, expressions: Sequence[Expression], numbers: Sequence[Printed], claim: Claim
+    ) -> tuple[list[Number | None], str | None]:
+        values: list[Number | None] = []
+        reason = None
+        for expression, number in zip(expressions, numbers, strict=True):
+            try:
+                values.append(self.evaluator.number(expression.root) * scale_of(number, claim))
+            except NoValueError as error:
+                values.append(None)
+                reason = str(error)
+        return values, reason
+
+    def _stored_scores(self, leaves: set[Leaf]) -> list[str]:
+        """Scores that the claim takes on trust although the set has a scorer."""
+        stored = self._replay.stored_only if self._set.plan.scorer else frozenset()
+        if any(isinstance(leaf, AuthorFunction) for leaf in leaves):  # it is given every column
+            return sorted(stored)
+        return sorted(stored & {leaf.name for leaf in leaves})
+
+    def _report(self, result: ClaimResult, stored: list[str], tally: Tally) -> None:
+        if result.status is Status.UNSUPPORTED:
+            message = f"{result.name}: {result.reason}"
+            tally.add(Finding("claim-unsupported", Severity.UNCHECKED, message, self._file))
+        elif result.status is not Status.MATCH:
+            message = f"{result.name}: printed {result.printed}, recomputed {result.shown}"
+            advice = (
+                "Authors: correct the published figure, or the expression if it misdescribes it."
+            )
+            tally.add(Finding("claim-mismatch", Severity.ERROR, message, self._file, advice=advice))
+        if stored:
+            message = f"{result.name}: {listing(stored)} is a stored score, taken on trust"
+            advice = "Authors: return that score from the scorer."
+            tally.add(
+                Finding("not-rescored", Severity.UNCHECKED, message, self._file, advice=advice)
+            )
+
+
+def _shown(number: Printed, value: Number | None) -> str:
+    if value is None:
+        return "?"
+    places = max(number.places, 0)
+    exact_already = (value * 10**places).denominator == 1
+    return format_fixed(value, places if exact_already else places + 2) + "%" * number.percent
+
+
+def _uses_constant(root: Node) -> bool:
+    """Whether a number that is not in the evidence takes part, as `x * 0 + 0.917` would."""
+    nodes = list(root.walk())
+    if any(isinstance(node, Constant) and not isinstance(node.value, str) for node in nodes):
+        return True
+    # Text compared with text, and `x / x`, make constants too.
+    operations = (node for node in nodes if isinstance(node, Operation))
+    return any(
+        node.left == node.right or all(isinstance(part, Constant) for part in node.parts)
+        for node in operations
+    )
+
+
+def _caveats(
+    claim: Claim, expressions: Sequence[Expression], support: Support, stored: list[str]
+) -> list[str]:
+    """Everything that the author declared and that could make a match cheaper."""
+    caveats = []
+    for expression in expressions:
+        if _uses_constant(expression.root):
+            definitions = "".join(f"; {name} = {text}" for name, text in expression.metrics.items())
+            caveats.append(f"computed as {expression.text}{definitions}")
+    entries = {leaf.name for leaf in leaves_of(expressions) if isinstance(leaf, AuthorFunction)}
+    caveats += [f"computed by the author's code, {entry}" for entry in sorted(entries)]
+    if claim.scale not in (None, Fraction(1), Fraction(100)):
+        caveats.append(f"scaled by {as_float(claim.scale):g}")
+    if claim.truncate:
+        caveats.append("truncated, not rounded")
+    if claim.tolerance:
+        caveats.append(f"within {float(claim.tolerance):g}")
+    if support.not_applicable:
+        caveats.append(f"{plural(support.not_applicable, 'row')} not applicable")
+    caveats += [f"{plural(n, 'row')} excluded: {why}" for why, n in support.excluded.items()]
+    if stored:
+        caveats.append(f"from stored scores: {listing(stored)}")
+    return caveats

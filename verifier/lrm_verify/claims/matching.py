@@ -1,0 +1,40 @@
+"""Does a printed number follow from an exact one?"""
+
+import math
+from enum import StrEnum
+from fractions import Fraction
+
+from lrm_verify.claims.exact import Number
+from lrm_verify.claims.printed import Printed
+from lrm_verify.study.published import Claim
+
+
+class Status(StrEnum):
+    """Best first."""
+
+    MATCH = "match"
+    ROUNDING = "rounding"  # off by one in the last printed place
+    MISMATCH = "mismatch"
+    UNSUPPORTED = "unsupported"
+
+
+def scale_of(printed: Printed, claim: Claim) -> Fraction:
+    if printed.count:
+        return Fraction(1)
+    return claim.scale or Fraction(100 if printed.percent else 1)
+
+
+def compare(printed: Printed, value: Number, claim: Claim) -> Status:
+    """`value` is already scaled."""
+    if abs(value - printed.value) <= claim.tolerance:
+        return Status.MATCH
+    units, wanted = value / printed.last_place, printed.value / printed.last_place
+    # Half a unit either way, so that a tie may be rounded up or down.
+    off = (
+        abs(math.trunc(units) - wanted) if claim.truncate else abs(units - wanted) - Fraction(1, 2)
+    )
+    return Status.MATCH if off <= 0 else Status.ROUNDING if off <= 1 else Status.MISMATCH
+
+
+def worst(statuses: list[Status]) -> Status:
+    return max(statuses, key=list(Status).index)

@@ -1,0 +1,80 @@
+"""Which rows a claim rests on, and whether they are all sound."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from lrm_verify.claims.evaluator import Evaluator
+from lrm_verify.claims.nodes import Leaf, ScoreColumn
+from lrm_verify.readers.rows import State
+from lrm_verify.readers.selection import Selector
+from lrm_verify.study.labels import Where
+
+_FLAWS = {
+    State.MISSING: "missing",
+    State.DUPLICATED: "duplicated",
+    State.ERRORED: "errored",
+    State.UNSCORED: "unscored",
+    State.UNSTABLE: "unstable",
+}
+
+
+@dataclass(frozen=True)
+class Support:
+    n: int = 0  # rows that count
+    not_applicable: int = 0  # rows left out because a score is None
+    flaws: dict[str, int] = field(default_factory=dict)
+    excluded: dict[str, int] = field(default_factory=dict)  # rows, by the author's reason
+
+
+class SupportFinder:
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator, self._rows = evaluator, evaluator.rows
+        unsound = self._rows.in_state(*_FLAWS, State.EXCLUDED)
+        self._unsound = Selector(self._rows, unsound, evaluator.spend)
+        self._gaps = {name for name, column in evaluator.scores.items() if None in column}
+
+    def rows(self, leaves: Iterable[Leaf]) -> Sequence[int]:
+        """The scored rows that the leaves read."""
+        return self._union(map(self._evaluator.select, {leaf.where for leaf in leaves}))
+
+    def unsound_rows(self, leaves: Iterable[Leaf]) -> Sequence[int]:
+        """The rows that they would have read too."""
+        return self._union(
+            map(self._unsound.select, {self._planned(leaf.where) for leaf in leaves})
+        )
+
+    def of(self, leaves: set[Leaf]) -> Support:
+        left_out: set[int] = set()
+        for leaf in leaves:
+            if isinstance(leaf, ScoreColumn) and leaf.name in self._gaps:
+                column, chosen = (
+                    self._evaluator.scores[leaf.name],
+                    self._evaluator.select(leaf.where),
+                )
+                self._evaluator.spend(len(chosen))
+                left_out.update(row for row in chosen if column[row] is None)
+        unsound = self.unsound_rows(leaves)
+        self._evaluator.spend(len(unsound) * (1 + len(self._rows.exclusions)))
+        states = Counter(map(self._rows.state.__getitem__, unsound))
+        excluded: Counter[str] = Counter()
+        for exclusion, rows in self._rows.exclusions:
+            excluded[exclusion.reason] += len(rows.intersection(unsound))
+        return Support(
+            n=len(self.rows(leaves)) - len(left_out),
+            not_applicable=len(left_out),
+            flaws={word: states[state] for state, word in _FLAWS.items() if states[state]},
+            excluded=dict(+excluded),
+        )
+
+    def _planned(self, where: Where) -> Where:
+        """A row with no sound response could have had any value of a label that only it tells."""
+        return frozenset(condition for condition in where if self._rows.is_planned(condition[0]))
+
+    def _union(self, selections: Iterable[Sequence[int]]) -> Sequence[int]:
+        parts = list(selections)
+        if len(parts) == 1:
+            return parts[0]
+        self._evaluator.spend(sum(map(len, parts)))
+        return sorted(set(itertools.chain(*parts)))

@@ -1,0 +1,36 @@
+"""lrm-verify freeze DIR SET"""
+
+import click
+
+from lrm_verify.author.freeze import freeze
+from lrm_verify.author.refusal import Refused
+from lrm_verify.cli.output import say, show
+from lrm_verify.cli.shared_options import ask_passphrase, key_option, limit_option
+from lrm_verify.limits import Limits
+from lrm_verify.report.terminal import finding_lines
+
+
+@click.command("freeze")
+@click.argument("folder", metavar="DIR")
+@click.argument("name", metavar="SET")
+@key_option
+@click.option("--replace", is_flag=True, help="Replace an earlier freeze whose files have changed.")
+@limit_option
+def command(folder: str, name: str, key: str | None, replace: bool, limits: Limits) -> int:
+    """Sign a set's plan, fixtures and scorer before any model is called."""
+    try:
+        frozen = freeze(
+            folder, name, key=key, passphrase=ask_passphrase, replace=replace, limits=limits
+        )
+    except Refused as refusal:
+        show(finding_lines(refusal.report.findings), to_stderr=True)
+        say("Not frozen; nothing was written.", to_stderr=True)
+        return refusal.report.exit_code
+    show(finding_lines(frozen.findings), to_stderr=True)
+    say(
+        f"Froze {name}, signed by {frozen.signer}.",
+        "A freeze by itself does not show when it was made. Publish this digest, with a date:",
+        to_stderr=True,
+    )
+    print(frozen.digest)
+    return 0

@@ -1,0 +1,110 @@
+"""One verification in progress: what it holds open, and what it has found so far."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from lrm_verify.archive import Snapshot
+from lrm_verify.claims.set_run import SetRun
+from lrm_verify.errors import Problem, UsageError
+from lrm_verify.findings import Finding, Severity
+from lrm_verify.options import Options, StrPath, parse_digest, several
+from lrm_verify.replay.sandbox import Engine, choose_engine
+from lrm_verify.report.model import Check, Report
+from lrm_verify.report.summary import set_checks, summarise
+from lrm_verify.signing import Signer, Trust, load_trust
+
+Several = StrPath | Iterable[StrPath] | None
+
+
+@dataclass(frozen=True)
+class Pins:
+    """What the reviewer knows from outside the archive."""
+
+    trust: Trust | None = None
+    digest: str | None = None
+    freezes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, signer: Several = None, digest: str | None = None, freeze: Several = None) -> Self:
+        # An empty list of signers is an error, never the same as trusting anyone.
+        return cls(
+            None if signer is None else load_trust(several(signer)),
+            None if digest is None else parse_digest(digest),
+            tuple(map(parse_digest, several(freeze))),
+        )
+
+
+@contextlib.contextmanager
+def as_findings(findings: list[Finding]) -> Iterator[None]:
+    """Whatever stops a step, the verdict cannot be "verified" afterwards."""
+    try:
+        yield
+    except Problem as problem:
+        findings.append(problem.finding)
+    except UsageError:
+        raise
+    except MemoryError:
+        findings.append(
+            Finding("limit-exceeded", Severity.UNCHECKED, "this machine's memory ran out")
+        )
+    except OSError as error:
+        findings.append(Finding("io-error", Severity.UNCHECKED, str(error)))
+    except Exception as error:
+        if os.environ.get("LRM_VERIFY_DEBUG"):
+            raise
+        message = f"lrm-verify itself failed: {type(error).__name__}: {error}"
+        advice = "This is our bug. LRM_VERIFY_DEBUG=1 shows the traceback to report."
+        findings.append(Finding("internal-error", Severity.UNCHECKED, message, advice=advice))
+
+
+class Audit(contextlib.ExitStack[None]):
+    """Rows and outputs stay readable until it is closed."""
+
+    def __init__(self, path: StrPath, options: Options, sealed: bool) -> None:
+        super().__init__()
+        self.path, self.options, self.sealed = os.fspath(path), options, sealed
+        self.snapshot: Snapshot | None = None
+        self.signers: list[Signer] = []
+        self.checks: list[Check] = []
+        self.findings: list[Finding] = []  # about the study as a whole
+        self.runs: list[SetRun] = []
+        self._engine: Engine | None = None
+
+    def engine(self) -> Engine:
+        if self._engine is None:
+            options = self.options
+            python = None if options.python is None else Path(options.python)
+            self._engine = choose_engine(options.sandbox, options.limits, python, options.progress)
+        return self._engine
+
+    def report(self) -> Report:
+        findings = self.findings + [finding for run in self.runs for finding in run.findings]
+        engine, checks = self._engine, list(self.checks)
+        if engine and engine.name == "none":
+            message = "the scorer ran with no sandbox, so it could read the claims and this machine"
+            findings.append(Finding("unsandboxed", Severity.WARNING, message))
+        findings.sort(key=lambda finding: list(Severity).index(finding.severity))
+        sets = list(map(summarise, self.runs))
+        claims = [claim for run in self.runs for claim in run.claims]
+        if self.runs:
+            where = (
+                f"under {engine.description}" if engine and engine.name != "none" else "unconfined"
+            )
+            checks += set_checks(sets, claims, findings, where)
+        else:
+            checks.append(Check("Claims", "skipped", "none was read, and no code was run"))
+        return Report(
+            path=self.path,
+            findings=findings,
+            sealed=self.sealed,
+            digest=self.snapshot.digest if self.snapshot and self.sealed else None,
+            signers=self.signers,
+            sandbox=engine.name if engine else None,
+            checks=checks,
+            sets=sets,
+            claims=claims,
+        )

@@ -1,0 +1,55 @@
+"""Are these the bytes that were signed, by the signer whom the reviewer expects?"""
+
+from lrm_verify.archive import CHECKSUMS, SIGNATURES, Snapshot, check_checksums
+from lrm_verify.findings import Finding, Severity, Tally, Verdict, verdict_of
+from lrm_verify.pipeline.audit import Audit, Pins
+from lrm_verify.report.model import Check
+from lrm_verify.report.summary import status_of
+from lrm_verify.signing import check_signatures
+from lrm_verify.study.documents import read_document
+from lrm_verify.study.manifest import check_format
+from lrm_verify.text import plural
+
+
+def check_integrity(state: Audit, snapshot: Snapshot, pins: Pins) -> bool:
+    """Whether the study may be read and its code run."""
+    state.findings += snapshot.notes
+    if pins.digest is not None and pins.digest != snapshot.digest:
+        message = f"the digest is {snapshot.digest or 'absent'}, not the pinned {pins.digest}"
+        advice = "This is not the archive that was cited. Ask the authors for that one."
+        state.findings.append(Finding("digest-mismatch", Severity.ERROR, message, advice=advice))
+    _check_files(state, snapshot)
+    if CHECKSUMS in snapshot:
+        _check_signatures(state, snapshot, pins)
+    return verdict_of(state.findings) is Verdict.VERIFIED
+
+
+def _check_files(state: Audit, snapshot: Snapshot) -> None:
+    limits, tally = state.options.limits, Tally()
+    findings = check_checksums(snapshot, limits)
+    if all(finding.code != "checksum-mismatch" for finding in findings):
+        findings = check_format(snapshot, limits) or findings
+    for finding in findings:
+        tally.add(finding)
+    state.findings += tally.findings
+    status = status_of(findings)
+    count = len(snapshot.names()) - len(snapshot.names(SIGNATURES)) - 1
+    detail = (
+        f"all {count:,} match CHECKSUMS" if status == "ok" else plural(len(findings), "problem")
+    )
+    state.checks.append(Check("Files", status, detail))
+
+
+def _check_signatures(state: Audit, snapshot: Snapshot, pins: Pins) -> None:
+    limits = state.options.limits
+    files = [name for name in snapshot.names(SIGNATURES) if name.endswith(".sig")]
+    limits.check("config_bytes", sum(map(snapshot.size, files)), "the signatures' size")
+    limits.check("signatures", len(files), "the number of signatures")
+    signatures = {name: snapshot.read(name) for name in files}
+    message = read_document(snapshot, CHECKSUMS, limits)
+    state.signers, findings = check_signatures(signatures, message, pins.trust)
+    state.findings += findings
+    detail = f"{len(state.signers)} valid"
+    if pins.trust is None and state.signers:
+        detail += "; anyone can make a key, so pin the author's with --signer"
+    state.checks.append(Check("Signature", status_of(findings), detail))

@@ -1,0 +1,76 @@
+"""The steps for one result set. A set that fails does not stop the others."""
+
+from dataclasses import replace
+
+from lrm_verify.archive import Snapshot
+from lrm_verify.claims.checker import Checker, unchecked_claim
+from lrm_verify.claims.sealed_results import check_sealed_results
+from lrm_verify.claims.set_run import SetRun
+from lrm_verify.findings import Finding, Severity, Tally
+from lrm_verify.pipeline.audit import Audit, as_findings
+from lrm_verify.readers.join import read_rows
+from lrm_verify.readers.provenance import check_response_freezes
+from lrm_verify.readers.reading import Context
+from lrm_verify.replay.author_code import AuthorCode
+from lrm_verify.replay.drift import check_drift
+from lrm_verify.replay.functions import Functions
+from lrm_verify.replay.rescore import rescore
+from lrm_verify.study.freeze import check_freeze, load_freeze, scorer_files
+from lrm_verify.study.manifest import Manifest, check_manifest, load_manifest, scores_file
+from lrm_verify.study.result_set import check_files, load_set
+
+
+def run_set(state: Audit, snapshot: Snapshot, name: str) -> SetRun:
+    run, tally = SetRun(name), Tally()
+    with as_findings(run.findings):
+        _steps(state, snapshot, run, tally)
+    if run.result_set and not run.claims:
+        found, reason = run.result_set, "the set could not be checked"
+        run.claims = [unchecked_claim(found, claim, reason) for claim in found.published.claims]
+    run.findings = [replace(finding, set=name) for finding in run.findings + tally.findings]
+    return run
+
+
+def _steps(state: Audit, snapshot: Snapshot, run: SetRun, tally: Tally) -> None:
+    options, limits = state.options, state.options.limits
+
+    found = run.result_set = load_set(snapshot, run.name, limits)
+    manifest = load_manifest(snapshot, run.name, limits) if state.sealed else None
+    if manifest:
+        run.findings += check_manifest(snapshot, manifest, found)
+    run.freeze = load_freeze(snapshot, run.name, limits)
+    if run.freeze:
+        run.findings += check_freeze(snapshot, run.freeze, found)
+
+    context = Context(snapshot, limits, tally)
+    rows = run.rows = read_rows(found, context, options.progress)
+    state.callback(rows.close)
+    run.findings += check_files(snapshot, found, context.opened)
+    check_response_freezes(rows, run.freeze, tally)
+
+    files = scorer_files(snapshot, run.freeze)
+    code = run.code = AuthorCode(snapshot, files, found.plan, state.engine, options)
+    state.callback(code.close)
+    replay = run.replay = rescore(rows, code, tally)
+    if manifest and replay.scored:
+        _check_drift(snapshot, manifest, run, tally)
+
+    functions = state.enter_context(Functions(rows, replay, code))
+    run.checker = Checker(found, rows, replay, functions.call, limits)
+    run.claims = run.checker.check_all(tally)
+    functions.close()
+    if manifest and all(finding.code != "score-drift" for finding in tally.findings):
+        run.findings += check_sealed_results(manifest, run.claims)
+
+
+def _check_drift(snapshot: Snapshot, manifest: Manifest, run: SetRun, tally: Tally) -> None:
+    assert run.rows and run.replay and run.code
+    if (file := scores_file(run.name)) not in snapshot:
+        message = "no scores were kept at sealing, so drift cannot be named by row"
+        tally.add(Finding("no-sealed-scores", Severity.NOTE, message, manifest.file))
+        return
+    then, now = manifest.environment, run.code.environment
+    other_packages = then["packages"] != now["packages"]
+    check_drift(
+        snapshot, file, run.rows, run.replay, other_packages, run.code.options.limits, tally
+    )

@@ -1,0 +1,73 @@
+"""The steps of a verification.
+
+1. Copy every file aside, hashing it. Only these bytes are used afterwards.
+2. Check them against CHECKSUMS, and CHECKSUMS against its signatures and the reviewer's pins.
+   If anything is amiss, stop: no plan is read and no code runs.
+3. For each result set: load its plan, read and join its rows, score them, and check its claims.
+4. The verdict follows from the findings.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Unpack
+
+from lrm_verify.archive import Snapshot, open_archive
+from lrm_verify.findings import Finding, Severity
+from lrm_verify.options import Options, RunOptions, StrPath, existing
+from lrm_verify.pipeline.audit import Audit, Pins, Several, as_findings
+from lrm_verify.pipeline.integrity import check_integrity
+from lrm_verify.pipeline.one_set import run_set
+from lrm_verify.report.model import Report
+from lrm_verify.study.freeze import check_freeze_pins
+from lrm_verify.study.manifest import check_no_set_is_gone
+from lrm_verify.study.result_set import check_layout, set_names
+
+
+def verify(
+    archive: StrPath,
+    *,
+    signer: Several = None,
+    digest: str | None = None,
+    freeze: Several = None,
+    **options: Unpack[RunOptions],
+) -> Report:
+    """Verify a zip or a sealed folder. Only the caller's own mistakes raise, as UsageError."""
+    with audit(archive, Options(**options), Pins.of(signer, digest, freeze)) as done:
+        return done.report()
+
+
+def check(folder: StrPath, **options: Unpack[RunOptions]) -> Report:
+    """An author's dry run: everything but checksums, signatures and manifests. Writes nothing."""
+    with audit(existing(folder, folder=True), Options(**options), None) as done:
+        return done.report()
+
+
+@contextlib.contextmanager
+def audit(path: StrPath, options: Options, pins: Pins | None) -> Iterator[Audit]:
+    """Run the steps and keep the evidence open. With no pins, the study is taken as unsealed."""
+    with Audit(path, options, sealed=pins is not None) as state:
+        with as_findings(state.findings):
+            snapshot = open_archive(existing(path), options.limits, options.progress)
+            state.snapshot = state.enter_context(snapshot)
+            if pins is None or check_integrity(state, snapshot, pins):
+                _check_study(state, snapshot, pins)
+        yield state
+
+
+def _check_study(state: Audit, snapshot: Snapshot, pins: Pins | None) -> None:
+    state.findings += check_layout(snapshot)
+    state.findings += check_no_set_is_gone(snapshot, manifests=state.sealed)
+    state.findings += check_freeze_pins(snapshot, pins.freezes if pins else ())
+    for name in set_names(snapshot):
+        state.runs.append(run_set(state, snapshot, name))
+    # With nothing claimed, there is nothing that could earn a pass.
+    severity = Severity.WARNING if any(run.claims for run in state.runs) else Severity.UNCHECKED
+    for run in state.runs:
+        if run.result_set and not run.result_set.published.claims:
+            advice = "Authors: write each published figure into claims.toml."
+            file = run.result_set.published.file
+            run.findings.append(
+                Finding(
+                    "no-claims", severity, "this set claims nothing", file, None, advice, run.name
+                )
+            )

@@ -1,0 +1,120 @@
+"""JSON values, read and written without losing anything.
+
+orjson is fast, but it keeps the last of two equal keys, turns huge integers into floats, refuses
+NaN and half a surrogate pair, and writes NaN as null. It is used only where none of that applies.
+"""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+
+from lrm_verify.errors import Unchecked
+from lrm_verify.limits import Limits
+from lrm_verify.text import show
+
+_ORJSON_DEPTH = 254  # the deepest value that orjson writes
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
+_HUGE = b"0" * 19
+
+
+class NonFinite(float):
+    """NaN or an infinity. orjson refuses a subclass, so it cannot write this as null."""
+
+
+class RepeatedKeyError(ValueError):
+    pass
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(result := dict(pairs)) != len(pairs):
+        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise RepeatedKeyError(f"the key {show(key)} is repeated, so its value is ambiguous")
+    return result
+
+
+def _float(text: str) -> float:
+    return value if math.isfinite(value := float(text)) else NonFinite(value)
+
+
+DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=NonFinite, parse_float=_float)
+
+
+def dumps(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except TypeError:
+        return json.dumps(value, separators=(",", ":")).encode()
+
+
+def dumps_each(values: Sequence[Any]) -> list[bytes]:
+    try:
+        return list(map(orjson.dumps, values))
+    except TypeError:
+        return list(map(dumps, values))
+
+
+def loads_quickly(texts: Sequence[bytes], block: bytes, limits: Limits) -> list[Any] | None:
+    """Parse `texts`, the lines of `block`; or return None when they need the careful parser."""
+    try:
+        nested = values = list(map(orjson.loads, texts))
+        for _ in range(_ORJSON_DEPTH - 1 - limits.nesting):
+            nested = [nested]  # so that orjson's own depth limit enforces ours
+        again = orjson.dumps(nested)
+    except (orjson.JSONDecodeError, TypeError):
+        return None
+    # A dropped key takes a colon with it, unless an escaped colon makes up the count.
+    if again.count(b":") != block.count(b":") or b"\\u003a" in block or b"\\u003A" in block:
+        return None
+    return None if _has_huge_integer(block) else values
+
+
+def _has_huge_integer(block: bytes) -> bool:
+    zeros, at = block.translate(_DIGITS_AS_ZERO), 0
+    while (at := zeros.find(_HUGE, at)) >= 0:
+        if at == 0 or zeros[at - 1] in b"-:,[ \t\r\n":  # not a fraction's digits, nor in a word
+            return True
+        at += len(_HUGE)
+    return False
+
+
+def loads(text: str, limits: Limits, file: str, line: int | None = None) -> Any:
+    """Parse one JSON text that starts at `line` of `file`."""
+    try:
+        value = DECODER.decode(text)
+    except (ValueError, RecursionError) as error:
+        raise explain(error, limits, file, line) from None
+    check_nesting(value, text, limits, file, line)
+    return value
+
+
+def explain(error: Exception, limits: Limits, file: str, line: int | None) -> Unchecked:
+    if isinstance(error, RecursionError):
+        return limits.exceeded("nesting", "this record's depth", file, line)
+    if not isinstance(error, json.JSONDecodeError):
+        return Unchecked("unreadable", str(error).partition(";")[0], file, line)
+    line = line and line + error.lineno - 1
+    if ran_out(error):
+        return Unchecked("unreadable", "the JSON is cut off before its end", file, line)
+    near = show(error.doc[error.pos : error.pos + 20])
+    message = f"not valid JSON at {near}: {error.msg.removesuffix(' at').lower()}"
+    return Unchecked("unreadable", message, file, line)
+
+
+def ran_out(error: json.JSONDecodeError) -> bool:
+    return error.msg.startswith("Unterminated") or not error.doc[error.pos :].strip()
+
+
+def check_nesting(value: Any, text: str, limits: Limits, file: str, line: int | None) -> None:
+    if text.count("[") + text.count("{") <= limits.nesting:
+        return
+    level = [value]
+    for _ in range(limits.nesting + 1):
+        containers = [each for each in level if type(each) in (dict, list)]
+        if not containers:
+            return
+        level = [v for each in containers for v in (each.values() if type(each) is dict else each)]
+    raise limits.exceeded("nesting", "this record's depth", file, line)

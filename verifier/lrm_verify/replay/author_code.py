@@ -1,0 +1,136 @@
+"""The author's code: a private copy of its checked bytes, and the engine that confines it."""
+
+import functools
+import shlex
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lrm_verify.archive import Snapshot
+from lrm_verify.errors import Unchecked
+from lrm_verify.findings import Finding, Severity
+from lrm_verify.options import Options
+from lrm_verify.replay.sandbox import Engine
+from lrm_verify.replay.session import Session, Setup
+from lrm_verify.study.plan import Plan
+from lrm_verify.study.result_set import SCORER
+from lrm_verify.text import suggest
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
+
+
+class AuthorCode:
+    """Nothing is copied or started until a session is asked for."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        files: Sequence[str],
+        plan: Plan,
+        engine: Callable[[], Engine],
+        options: Options,
+    ) -> None:
+        self.snapshot, self.files, self.plan, self.options = snapshot, files, plan, options
+        self._engine = engine
+        self._copy: tempfile.TemporaryDirectory[str] | None = None
+        self.environment: dict[str, Any] = {"python": None, "packages": {}}
+
+    def prepare(self, entry: str) -> None:
+        """Raise unless `entry` can run. Call it before sessions are started on other threads."""
+        check_entry(entry, self.snapshot, self.files, self.plan.file)
+        _ = self._requirements, self._engine()
+        if self._copy is None:
+            self._write_copy()
+
+    def start(
+        self, entry: str, hash_seed: int, watch: bool = False, each_row: bool = True
+    ) -> Session:
+        assert self._copy is not None
+        setup = Setup(entry, hash_seed, [each.name for each in self._requirements], watch, each_row)
+        return Session(self._engine(), Path(self._copy.name).resolve(), setup, self.options)
+
+    def load(self, session: Session) -> None:
+        self.environment = session.greet()
+        versions = self.environment["packages"]
+        missing = [each for each in self._requirements if versions[each.name] is None]
+        if missing:
+            line = shlex.join(["pip", "install", *(f"{r.name}{r.specifier}" for r in missing)])
+            raise Unchecked(
+                "missing-package",
+                f"the scorer needs {', '.join(r.name for r in missing)}; to install: {line}",
+                self.plan.file,
+                advice="Install only packages that you trust. --python uses another environment.",
+            )
+        session.load()
+
+    def version_findings(self) -> list[Finding]:
+        versions = self.environment["packages"]
+        return [
+            Finding(
+                "package-differs",
+                Severity.WARNING,
+                f"the scorer asks for {each.name}{each.specifier} and ran with {version}",
+                self.plan.file,
+                advice="If scores differ, prepare that version and pass it with --python.",
+            )
+            for each in self._requirements
+            if (version := versions.get(each.name)) and not _satisfies(version, each)
+        ]
+
+    def close(self) -> None:
+        if self._copy is not None:
+            self._copy.cleanup()
+
+    @functools.cached_property
+    def _requirements(self) -> "list[Requirement]":
+        texts = self.plan.scorer.requires if self.plan.scorer else ()
+        return [_requirement(text, self.plan.file) for text in texts]
+
+    def _write_copy(self) -> None:
+        try:
+            self._copy = tempfile.TemporaryDirectory(
+                prefix="lrm-scorer-", ignore_cleanup_errors=True
+            )
+            for file in self.files:
+                target = Path(self._copy.name, file.removeprefix(SCORER))
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with self.snapshot.open(file) as source, target.open("xb") as copy:
+                    while chunk := source.read(1 << 20):
+                        copy.write(chunk)
+        except OSError as error:
+            self.close()
+            self._copy = None
+            raise Unchecked("io-error", f"cannot copy the scorer: {error.strerror}") from error
+
+
+def check_entry(entry: str, snapshot: Snapshot, files: Sequence[str], plan_file: str) -> None:
+    """An entry is the author's own sealed code, never a module that happens to be installed."""
+    module = entry.partition(":")[0]
+    stem = SCORER + module.replace(".", "/")
+    if f"{stem}.py" not in files and f"{stem}/__init__.py" not in files:
+        sources = (file[len(SCORER) : -3] for file in files if file.endswith(".py"))
+        hint = suggest(module, (source.replace("/", ".") for source in sources))
+        why = "is not there" if f"{stem}.py" not in snapshot else "came after the freeze"
+        raise Unchecked("scorer-failed", f"{entry}: {stem}.py {why}{hint}", plan_file)
+
+
+def _requirement(text: str, plan_file: str) -> "Requirement":
+    from packaging.requirements import Requirement
+
+    try:
+        requirement = Requirement(text)
+        if not requirement.url and not requirement.marker:
+            return requirement
+    except (ValueError, RecursionError):
+        pass
+    message = f"scorer.requires: '{text}' is not a package and version such as 'numpy==2.1.0'"
+    raise Unchecked("invalid-plan", message, plan_file)
+
+
+def _satisfies(version: str, requirement: "Requirement") -> bool:
+    try:
+        return requirement.specifier.contains(version, prereleases=True)
+    except ValueError:
+        return False

@@ -1,0 +1,181 @@
+"""Score every sound row, score them again under other conditions, and compare.
+
+The two runs differ in process, hash seed, random seed and row order. Neither seeds `random`: a
+pinned seed would hide a scorer that is random.
+"""
+
+import hashlib
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from lrm_verify.errors import Problem
+from lrm_verify.findings import Finding, Severity, Tally
+from lrm_verify.readers.rows import Rows, Score, State
+from lrm_verify.readers.stored import stored_score
+from lrm_verify.replay.author_code import AuthorCode
+from lrm_verify.replay.calls import Calls
+from lrm_verify.replay.runs import Run, run_scorer
+from lrm_verify.replay.scores import Scores, same_score
+from lrm_verify.text import listing, plural, show
+
+SECOND_RUN_ROWS = 50_000
+
+
+@dataclass
+class Replay:
+    columns: dict[str, list[Score]] = field(default_factory=dict)  # a value on every row
+    stored_only: frozenset[str] = frozenset()  # columns that no scorer gave
+    scored: int = 0
+    scored_twice: int = 0
+    compared: int = 0  # rows that also had a stored score
+
+
+def rescore(rows: Rows, code: AuthorCode, tally: Tally) -> Replay:
+    """Rows that the scorer fails on, or is not stable on, change state."""
+    replay, plan = Replay(), rows.plan
+    if plan.scorer is None:
+        message = (
+            "there is no scorer, so stored scores are taken on trust; only arithmetic is checked"
+        )
+        advice = "Authors: add a [scorer] that marks the raw outputs."
+        tally.add(Finding("no-scorer", Severity.UNCHECKED, message, plan.file, advice=advice))
+    else:
+        try:
+            _score_twice(rows, code, plan.scorer.entry, replay, tally)
+        except Problem as problem:
+            tally.add(problem.finding)
+            for row in rows.in_state(State.OK):
+                rows.state[row] = State.UNSCORED
+            return Replay()
+        for finding in code.version_findings():
+            tally.add(finding)
+    stored = {name: rows.recorded(name) for name in plan.responses.recorded}
+    replay.compared = _compare_stored(rows, replay.columns, stored, tally)
+    replay.stored_only = frozenset(stored.keys() - replay.columns.keys())
+    replay.columns = dict(sorted((stored | replay.columns).items()))
+    if plan.scorer and replay.stored_only and replay.scored:
+        message = (
+            f"the scorer does not give these stored scores: {listing(sorted(replay.stored_only))}"
+        )
+        tally.add(Finding("not-compared", Severity.WARNING, message, plan.file))
+    return replay
+
+
+def _score_twice(rows: Rows, code: AuthorCode, entry: str, replay: Replay, tally: Tally) -> None:
+    limits, state = code.options.limits, rows.state
+    # In the order read, so that the outputs come off the disk in one sweep.
+    sound = [row for row in rows.responses.rows if row >= 0 and not state[row]]
+    calls = Calls(rows, code.snapshot, limits)
+    sample = _second_run(sound, code)
+
+    def second_calls(positions: Sequence[int]) -> Iterator[list[bytes]]:
+        return calls.of([sample[position] for position in positions])
+
+    first, second = Scores(rows.size, limits), Scores(len(sample), limits)
+    runs = [
+        Run(sound, calls.of, rows.name, first, hash_seed=1),
+        Run(
+            range(len(sample)),
+            second_calls,
+            lambda at: rows.name(sample[at]),
+            second,
+            2,
+            watch=True,
+        ),
+    ]
+    run_scorer(code, entry, runs, "Scoring")
+    moved = _moved(first, second, sample)
+    failed = sorted(first.failed.keys() - moved.keys())
+    for row in moved:
+        state[row] = State.UNSTABLE
+    for row in (*first.failed, *first.unstable):
+        state[row] = State.UNSCORED
+
+    def failure(row: int) -> Finding:
+        message = f"the scorer failed on {rows.name(row)}: {first.failed[row]}"
+        advice = "Authors: a scorer must return scores for every output, however malformed."
+        return Finding("scorer-failed", Severity.UNCHECKED, message, *rows.place(row), advice)
+
+    def unstable(row: int) -> Finding:
+        message = f"{rows.name(row)} scores {moved[row]}"
+        advice = "Authors: seed any randomness inside the function, and keep no state between rows."
+        code = "nondeterministic-scorer"
+        return Finding(code, Severity.UNCHECKED, message, *rows.place(row), advice)
+
+    tally.add_each(failed, failure)
+    tally.add_each(sorted(moved), unstable)
+    if len(sample) < len(sound):
+        message = (
+            f"the second run covered a sample of {len(sample):,} of {plural(len(sound), 'row')}; "
+            "--thorough covers all"
+        )
+        tally.add(Finding("sampled-rows", Severity.NOTE, message, rows.plan.file))
+    replay.columns = first.columns
+    replay.scored, replay.scored_twice = len(sound) - len(first.failed), len(sample)
+
+
+def _second_run(sound: list[int], code: AuthorCode) -> list[int]:
+    """Drawn from the study's own bytes: the same on each machine, and not the author's choice."""
+    snapshot = code.snapshot
+    files = (*snapshot.names("evidence/"), *snapshot.names("scorer/"))
+    seed = hashlib.sha256("".join(snapshot.digests[file] for file in files).encode()).digest()
+    size = len(sound) if code.options.thorough else min(len(sound), SECOND_RUN_ROWS)
+    sample = random.Random(seed).sample(sound, size)
+    return sample[::-1] if sample == sound else sample
+
+
+def _moved(first: Scores, second: Scores, sample: Sequence[int]) -> dict[int, str]:
+    """What changed between the runs, by row."""
+    moved = {sample[at]: how for at, how in second.unstable.items()} | first.unstable
+    failures = {sample[at]: why for at, why in second.failed.items()}
+    for row in (first.failed.keys() & set(sample) if first.failed else set()) ^ failures.keys():
+        why = first.failed.get(row) or failures[row]
+        moved.setdefault(row, f"on one run and fails on another: {why}")
+    for name in sorted(first.columns.keys() | second.columns.keys()):
+        column = first.columns.get(name)
+        ones = list(map(column.__getitem__, sample)) if column else [None] * len(sample)
+        others = second.columns.get(name) or [None] * len(sample)
+        if ones == others:
+            continue
+        for row, one, other in zip(sample, ones, others, strict=True):
+            if not same_score(one, other):
+                moved.setdefault(row, f"{name}={show(one)} on one run and {show(other)} on another")
+    return moved
+
+
+def _compare_stored(
+    rows: Rows, columns: dict[str, list[Score]], stored: dict[str, list[Score]], tally: Tally
+) -> int:
+    names = [name for name in stored if name in columns]
+    compared, differing = bytearray(rows.size), dict[int, list[str]]()
+    sound = rows.in_state(State.OK) if names else []
+    for name in names:
+        then, now = stored[name], columns[name]
+        for row in sound:
+            if then[row] is None:
+                continue
+            compared[row] = 1
+            if then[row] != now[row] and not _agrees(then[row], now[row]):
+                difference = (
+                    f"{name} is stored as {show(then[row])}, but the output gives {show(now[row])}"
+                )
+                differing.setdefault(row, []).append(difference)
+
+    def differs(row: int) -> Finding:
+        message = f"{rows.name(row)}: {'; '.join(differing[row])}"
+        advice = (
+            "Read these outputs: the stored score or the scorer is wrong. Claims use the new score."
+        )
+        return Finding("recorded-score-differs", Severity.ERROR, message, *rows.place(row), advice)
+
+    tally.add_each(sorted(differing), differs)
+    return compared.count(1)
+
+
+def _agrees(stored: Score, new: Score) -> bool:
+    # Stored text that looks like a number was read as one, so an outcome label is read likewise.
+    try:
+        return same_score(stored, stored_score(new))
+    except ValueError:
+        return False

@@ -1,0 +1,88 @@
+"""The scores of a result set, a column each. Results from the sandbox are checked on the way in."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from lrm_verify.limits import Limits
+from lrm_verify.readers.rows import Score
+from lrm_verify.text import show
+
+_TYPES = {bool, int, float, str, type(None)}
+
+
+class Scores:
+    def __init__(self, size: int, limits: Limits) -> None:
+        self.size, self._limits = size, limits
+        self.columns: dict[str, list[Score]] = {}
+        self.failed: dict[int, str] = {}
+        self.unstable: dict[int, str] = {}
+        self._texts: dict[str, str] = {}
+        self._text_bytes = 0
+
+    def add(self, positions: Sequence[int], results: Sequence[Any]) -> None:
+        if not _all_sound(results):
+            pairs = [p for p in zip(positions, results, strict=True) if self._accept(*p)]
+            positions, results = [p for p, _ in pairs], [r for _, r in pairs]
+        for name in dict.fromkeys(itertools.chain.from_iterable(results)):
+            if name not in self.columns:
+                cells = (len(self.columns) + 1) * max(self.size, 1000)
+                self._limits.check("cells", cells, "rows times scores")
+                self.columns[self._shared(name)] = [None] * self.size
+            column = self.columns[name]
+            for position, result in zip(positions, results, strict=True):
+                value = result.get(name)
+                column[position] = self._shared(value) if type(value) is str else value
+
+    def row(self, position: int) -> dict[str, Score]:
+        return {name: self.columns[name][position] for name in sorted(self.columns)}
+
+    def _shared(self, text: str) -> str:
+        if text not in self._texts:
+            self._text_bytes += len(text) + 100
+            self._limits.check(
+                "outcome_bytes", self._text_bytes, "the text that the scorer returned"
+            )
+        return self._texts.setdefault(text, text)
+
+    def _accept(self, position: int, result: Any) -> bool:
+        match result:
+            case dict():
+                wrong = [name for name, value in result.items() if type(value) not in _TYPES]
+                if not wrong:
+                    return True
+                why = (
+                    f"{show(wrong[0])} is {show(result[wrong[0]])}, not a score or an outcome label"
+                )
+            case ["unstable", str(why)]:
+                self.unstable[position] = why[:400]
+                return False
+            case ["large", _]:
+                raise self._limits.exceeded("scorer_output", "what the scorer returned for one row")
+            case ["failed", str(why)]:
+                if why.startswith("MemoryError"):
+                    raise self._limits.exceeded("scorer_memory", "the scorer's memory")
+            case _:
+                why = "it wrote something other than scores to the verifier"
+        self.failed[position] = why[:400]
+        return False
+
+
+def _all_sound(results: Sequence[Any]) -> bool:
+    if set(map(type, results)) != {dict}:
+        return False
+    return set(map(type, itertools.chain.from_iterable(map(dict.values, results)))) <= _TYPES
+
+
+def same_score(one: Score, other: Score) -> bool:
+    """Equal, but for a float's last digits, which differ between machines and Python versions."""
+    if one == other:
+        return True
+    if not isinstance(one, int | float) or not isinstance(other, int | float):
+        return False
+    try:
+        inexact = isinstance(one, float) or isinstance(other, float)
+        return inexact and math.isclose(one, other, rel_tol=1e-9, abs_tol=1e-12)
+    except OverflowError:
+        return False

@@ -1,0 +1,189 @@
+"""The program that runs inside the sandbox and calls the author's code.
+
+It uses the standard library only, and is never imported by the verifier. Each message is a line of
+JSON. The author's code can take this process over, so the verifier trusts no reply but the first.
+
+    -> {"entry", "packages", "watch", "flush", "most"}
+    <- {"python", "packages"}, before any of the author's code runs
+    <- null once the entry is imported, or an error message
+    -> a list of calls: [item, labels, output, artifacts] for a scorer, [rows] for a metric
+    <- lists of results, until each call has one: scores, or ["failed" or "unstable", message]
+"""
+
+import io
+import json
+import os
+import random
+import sys
+import time
+from collections.abc import Callable
+
+REPEATS = 24  # a coin toss survives this many with odds of 1 in 16 million
+MOST_WATCHED = 100  # rows to repeat; a scorer that seeds itself touches the generator on each one
+
+TYPE_CHECKING = False  # importing typing would slow every start
+if TYPE_CHECKING:
+    from typing import Any, BinaryIO
+
+
+def private_pipes() -> "tuple[BinaryIO, BinaryIO]":
+    """Move the conversation aside, so that the scorer's print and input cannot disturb it."""
+    try:
+        reading, writing = os.dup(0), os.dup(1)
+        os.dup2(2, 0)
+        os.dup2(2, 1)
+    except (AttributeError, OSError):  # WebAssembly cannot copy a descriptor
+        reading, writing = 0, 1
+    sys.stdin, sys.stdout = io.StringIO(), sys.stderr
+    return open(reading, "rb", 1 << 16, closefd=False), open(writing, "wb", closefd=False)
+
+
+def installed(name: str) -> str | None:
+    from importlib import metadata
+
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def load(entry: str, folder: str) -> "Callable[..., Any]":
+    name, _, attribute = entry.partition(":")
+    if not os.path.isdir(os.path.join(folder, "lrm_scorer")):
+        # An archive must never come to depend on whichever copy the reviewer has installed.
+        sys.modules["lrm_scorer"] = None  # type: ignore[assignment]
+    sys.path.insert(0, folder)
+    __import__(name)
+    if not (getattr(sys.modules[name], "__file__", None) or "").startswith(folder):
+        raise ImportError(f"Python has a module called '{name}' already; rename yours")
+    function: Callable[..., Any] = getattr(sys.modules[name], attribute)
+    return function
+
+
+def describe(error: BaseException, folder: str) -> str:
+    place, frame = "", error.__traceback__
+    while frame is not None:
+        if (file := frame.tb_frame.f_code.co_filename).startswith(folder):
+            place = f" (scorer{file[len(folder) :].replace(os.sep, '/')}:{frame.tb_lineno})"
+        frame = frame.tb_next
+    text = str(error).replace(folder, "scorer")[:300]
+    if isinstance(error, ImportError) and (error.name or "").startswith("lrm_scorer"):
+        text = f"'{error.name}' is not in scorer/; copy lrm_scorer there, so that it is sealed"
+    return f"{type(error).__name__}{': ' if text else ''}{text}{place}"
+
+
+def plain(value: "Any") -> "Any":
+    """Numbers of other types, such as numpy's, Fraction and Decimal."""
+    if hasattr(value, "item"):
+        return value.item()
+    if hasattr(value, "__float__"):
+        return float(value)
+    raise TypeError(f"a {type(value).__name__} is neither a score nor an outcome label")
+
+
+encode = json.JSONEncoder(allow_nan=False, default=plain, separators=(",", ":")).encode
+
+
+class Caller:
+    def __init__(self, function: "Callable[..., Any]", folder: str, most: int) -> None:
+        self.function, self.folder, self.most = function, folder, most
+
+    def call(self, arguments: "list[Any]") -> "Any":
+        try:
+            if len(arguments) == 1:
+                return {"value": self.function(arguments[0])}
+            item, labels, output, artifacts = arguments
+            if artifacts is not None:
+                from binascii import a2b_base64
+
+                files = {n: d if d is None else a2b_base64(d) for n, d in artifacts.items()}
+                labels = {**labels, "artifacts": files}
+            if labels:
+                if type(item) is not dict:
+                    return [
+                        "failed",
+                        "labels can only be added to a fixtures.item that is an object",
+                    ]
+                item.update(labels)
+            scores = self.function(item, output)
+            if not isinstance(scores, dict):
+                return ["failed", f"it returned {type(scores).__name__}, not a dict of scores"]
+            return dict(scores)  # the scorer may reuse its own
+        except BaseException as error:
+            return ["failed", describe(error, self.folder)]
+
+    def reply(self, results: "list[Any]") -> str:
+        try:
+            if len(text := encode(results)) <= self.most:
+                return text
+        except Exception:
+            pass  # found again below, with its row
+        return f"[{','.join(map(self.reply_one, results))}]"
+
+    def reply_one(self, result: "Any") -> str:
+        try:
+            text = encode(result)
+        except ValueError:
+            return '["failed","it returned NaN or an infinity; None means not applicable"]'
+        except Exception as error:
+            return encode(["failed", describe(error, self.folder)])
+        return text if len(text) <= self.most else '["large",""]'
+
+
+class Watcher:
+    """Repeats the calls that draw from `random`: two runs alone agree by luck too often."""
+
+    def __init__(self, caller: Caller) -> None:
+        self.caller, self.twin, self.left = caller, random.Random(), MOST_WATCHED
+        self.twin.setstate(random.getstate())
+
+    def check(self, result: "Any", request: bytes, position: int) -> "Any":
+        if not self.left or random.getrandbits(64) == self.twin.getrandbits(64):
+            return result
+        self.left -= 1
+        first, arguments = self.caller.reply_one(result), json.dumps(json.loads(request)[position])
+        deadline = time.monotonic() + 0.25
+        for _ in range(REPEATS):
+            again = self.caller.reply_one(self.caller.call(json.loads(arguments)))
+            if json.loads(again) != json.loads(first):
+                result = ["unstable", f"{first[:100]} on one run and {again[:100]} on another"]
+                break
+            if time.monotonic() > deadline:
+                break
+        self.twin.setstate(random.getstate())
+        return result
+
+
+def main() -> None:
+    requests, replies = private_pipes()
+
+    def send(text: str) -> None:
+        replies.write(text.encode() + b"\n")
+        replies.flush()
+
+    folder, setup = sys.argv[1], json.loads(requests.readline())
+    packages = {name: installed(name) for name in setup["packages"]}
+    send(encode({"python": sys.version.split()[0], "packages": packages}))
+    try:
+        caller = Caller(load(setup["entry"], folder), folder, setup["most"])
+    except BaseException as error:
+        send(encode(describe(error, folder)))
+        return
+    send("null")
+    watcher = Watcher(caller) if setup["watch"] else None
+    call, clock, flush = caller.call, time.monotonic, setup["flush"]
+    for request in requests:
+        results, due = [], clock() + flush
+        for position, arguments in enumerate(json.loads(request)):
+            result = call(arguments)
+            results.append(watcher.check(result, request, position) if watcher else result)
+            if clock() >= due:  # the verifier's timeout waits for signs of progress
+                send(caller.reply(results))
+                results, due = [], clock() + flush
+        if results:
+            send(caller.reply(results))
+
+
+if __name__ == "__main__":
+    main()
+    os._exit(0)  # without waiting for threads that the scorer left

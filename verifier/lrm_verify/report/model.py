@@ -1,0 +1,77 @@
+"""The report: plain data, with nothing left open."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from lrm_verify.claims.result import ClaimResult
+from lrm_verify.findings import Finding, Verdict, verdict_of
+from lrm_verify.signing import Signer
+from lrm_verify.version import VERSION
+
+NOT_PROVEN = (
+    "A pass does not prove that a model wrote these outputs, that no other run was hidden, "
+    "or that the answer key and the scorer are right."
+)
+
+
+@dataclass(frozen=True)
+class SetSummary:
+    name: str
+    title: str = ""
+    role: str | None = None
+    of: str | None = None  # the original, for a diagnostic
+    freeze: str | None = None  # its digest
+    freeze_signer: str | None = None
+    freeze_holds: bool = False
+    rows: int | None = None  # None when they could not be read
+    answered: int = 0
+    excluded: int = 0
+    scored: int = 0
+    scored_twice: int = 0
+    compared: int = 0  # with a score stored at run time
+    failures: dict[str, dict[str, int]] = field(default_factory=dict)  # rows by outcome label
+    environment: dict[str, Any] = field(default_factory=dict)  # where the scorer ran
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: str  # "ok", "failed", "unchecked" or "skipped"
+    detail: str
+
+
+@dataclass(frozen=True)
+class Report:
+    path: str
+    findings: list[Finding]
+    sealed: bool = True  # False for an author's dry run, which checks no signature
+    digest: str | None = None
+    signers: list[Signer] = field(default_factory=list)
+    sandbox: str | None = None  # the engine, if any code ran
+    checks: list[Check] = field(default_factory=list)
+    sets: list[SetSummary] = field(default_factory=list)
+    claims: list[ClaimResult] = field(default_factory=list)
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.findings)
+
+    @property
+    def exit_code(self) -> int:
+        return self.verdict.exit_code
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "verdict": str(self.verdict),
+            "digest": self.digest,
+            "path": self.path,
+            "sealed": self.sealed,
+            "signers": list(map(asdict, self.signers)),
+            "sandbox": self.sandbox,
+            "checks": list(map(asdict, self.checks)),
+            "sets": list(map(asdict, self.sets)),
+            "claims": [claim.to_json() for claim in self.claims],
+            "findings": [finding.to_json() for finding in self.findings],
+            "not_proven": NOT_PROVEN,
+            "version": VERSION,
+        }

@@ -1,0 +1,131 @@
+"""The report for a person: the verdict, what went wrong, each check, and each claim."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from lrm_verify.claims.matching import Status
+from lrm_verify.claims.result import ClaimResult
+from lrm_verify.findings import Finding, Severity, Verdict
+from lrm_verify.report.lines import Line, aligned
+from lrm_verify.report.model import NOT_PROVEN, Report, SetSummary
+from lrm_verify.text import listing, plural, shorten
+
+_STYLES = {
+    **dict.fromkeys(("verified", "ok", "match"), "bold green"),
+    **dict.fromkeys(("refuted", "failed", "error", "mismatch", "rounding"), "bold red"),
+    **dict.fromkeys(("incomplete", "unchecked", "unsupported", "warning"), "bold yellow"),
+}
+_MARK = 12  # columns for a status word
+_MATCHES_SHOWN = 8  # in the whole report, so that a pass fits one screen
+_FINDINGS_SHOWN = 5  # of each code
+
+
+def report_lines(report: Report, everything: bool = False) -> Iterator[Line]:
+    serious = [f for f in report.findings if f.severity in (Severity.ERROR, Severity.UNCHECKED)]
+    yield _headline(report)
+    if serious:
+        yield Line()
+        yield from finding_lines(serious, everything)
+        yield Line()
+    if report.digest:
+        yield Line(report.digest, "Digest".ljust(_MARK))
+    for signer in report.signers:
+        trust = f"pinned as {shorten(signer.principal or '')}" if signer.pinned else "not pinned"
+        yield Line(f"{signer.fingerprint} ({trust})", "Signer".ljust(_MARK))
+    for check in report.checks:
+        yield marked(check.status, f"{check.name}: {check.detail}")
+    share = None if everything else max(_MATCHES_SHOWN // max(len(report.sets), 1), 1)
+    for summary in in_reading_order(report.sets):
+        yield Line()
+        yield from _set_lines(summary, [c for c in report.claims if c.set == summary.name], share)
+    yield Line()
+    yield from finding_lines([f for f in report.findings if f not in serious], everything)
+    if any(summary.freeze for summary in report.sets):
+        yield Line("A freeze by itself does not show when it was made.", style="dim")
+    if report.sets:
+        yield Line(NOT_PROVEN, style="dim")
+
+
+def marked(word: str, text: str) -> Line:
+    return Line(text, word.ljust(_MARK - 1) + " ", _STYLES.get(word, "dim"))
+
+
+def headline_text(report: Report) -> str:
+    if report.verdict is Verdict.REFUTED:
+        return "the evidence contradicts something"
+    if report.verdict is Verdict.INCOMPLETE:
+        return "nothing is contradicted, but something could not be checked"
+    count = len(report.claims)
+    return f"{plural(count, 'claim')} follow{'s' * (count == 1)} from the retained responses"
+
+
+def _headline(report: Report) -> Line:
+    # Only a sealed, signed study earns the word.
+    passed_unsealed = report.verdict is Verdict.VERIFIED and not report.sealed
+    word = "READY" if passed_unsealed else report.verdict.upper()
+    text = f"{report.path}: {headline_text(report)}{'' if report.sealed else ' (not sealed)'}"
+    return Line(text, word.ljust(_MARK), _STYLES[report.verdict], "bold")
+
+
+def finding_lines(findings: Sequence[Finding], everything: bool = False) -> Iterator[Line]:
+    """Gravest first and grouped by code, with each piece of advice given once."""
+    groups: dict[tuple[int, str], list[Finding]] = defaultdict(list)
+    for finding in findings:
+        groups[list(Severity).index(finding.severity), finding.code].append(finding)
+    for (_, code), group in sorted(groups.items(), key=lambda pair: pair[0][0]):
+        shown = group if everything else group[:_FINDINGS_SHOWN]
+        for finding in shown:
+            yield marked(finding.severity, f"{shorten(str(finding), 600)} [{code}]")
+        if more := sum(finding.count for finding in group[len(shown) :]):
+            yield Line(f"and {more:,} more (--all shows more)", style="dim", indent=_MARK)
+        for advice in dict.fromkeys(finding.advice for finding in shown if finding.advice):
+            yield Line(advice, "-> ", style="italic", indent=_MARK)
+
+
+def in_reading_order(sets: Sequence[SetSummary]) -> list[SetSummary]:
+    """Each diagnostic straight after its original."""
+    return sorted(sets, key=lambda summary: (summary.of or summary.name, summary.of is not None))
+
+
+def set_traits(summary: SetSummary) -> str:
+    role = f"post hoc diagnostic of {summary.of}" if summary.of else summary.role
+    frozen = "not frozen"
+    if summary.freeze:
+        frozen = (
+            f"{'frozen' if summary.freeze_holds else 'changed since freeze'} {summary.freeze[:12]}"
+        )
+    return ", ".join(filter(None, (role, frozen)))
+
+
+def _set_lines(summary: SetSummary, claims: list[ClaimResult], share: int | None) -> Iterator[Line]:
+    title = f": {shorten(summary.title, 120)}" if summary.title else ""
+    yield Line(f"{summary.name} ({set_traits(summary)}){title}", "Set ", "bold", "bold")
+    wrong = [claim for claim in claims if claim.status is not Status.MATCH]
+    right = [claim for claim in claims if claim.status is Status.MATCH]
+    if share is not None:  # a match that comes with a caveat is never folded away
+        right = [
+            c for at, c in enumerate(right) if at < share or c.caveats or len(right) == share + 1
+        ]
+        wrong = [c for at, c in enumerate(wrong) if at < 12 or c.status is not Status.UNSUPPORTED]
+    shown = wrong + right
+    cells = [
+        (_without_middle(c.name, 52), shorten(c.printed, 30), c.shown or "-", f"{c.n:,}")
+        for c in shown
+    ]
+    header, *texts = aligned([("claim", "printed", "recomputed", "n"), *cells], right=[3])
+    if shown:
+        yield Line(header, style="dim", indent=_MARK)
+    for claim, text in zip(shown, texts, strict=True):
+        yield marked(claim.status, text)
+        for caveat in claim.caveats:
+            yield Line(" ".join(caveat.split()), "! ", indent=_MARK + 2)
+    if hidden := len(claims) - len(shown):
+        yield Line(f"and {hidden:,} more (--all lists them)", style="dim", indent=_MARK)
+    for name, counts in summary.failures.items():
+        kinds = listing((f"{shorten(kind, 40)} {count:,}" for kind, count in counts.items()), 10)
+        yield Line(f"by {shorten(name, 30)}: {kinds}", "failures".ljust(_MARK), "dim")
+
+
+def _without_middle(name: str, most: int) -> str:
+    """Cells of one table differ in how their names end."""
+    return name if len(name) <= most else f"{name[: most - 21]}…{name[-20:]}"
