@@ -12,6 +12,7 @@ from lrm_verify.limits import Limits
 from lrm_verify.progress import Progress, silent
 
 StrPath = str | os.PathLike[str]
+Several = StrPath | Iterable[StrPath] | None
 
 
 class RunOptions(TypedDict, total=False):
@@ -57,7 +58,7 @@ def existing(path: StrPath, folder: bool = False) -> Path:
     return Path(path)
 
 
-def several(given: StrPath | Iterable[StrPath] | None) -> list[str]:
+def several(given: Several) -> list[str]:
     """Let a keyword take one value or many."""
     if isinstance(given, str | os.PathLike):
         return [os.fspath(given)]

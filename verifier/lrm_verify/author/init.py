@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lrm_verify.author.scaffold import Content, scoring_blocks, write_new
-from lrm_verify.options import StrPath
+from lrm_verify.errors import UsageError
+from lrm_verify.limits import Limits
+from lrm_verify.options import Several, StrPath, existing, several
 
 _TEMPLATE = Path(__file__).with_name("template")
 
@@ -15,12 +17,27 @@ class Started:
     notes: list[str] = field(default_factory=list)  # what was guessed, and what is left to do
 
 
-def init(folder: StrPath) -> Started:
-    """Write a small scripted study that passes `check` as it is."""
-    root = Path(folder)
-    files: dict[str, Content] = {
-        f"evidence/example/{name}": _TEMPLATE / name
-        for name in ("plan.toml", "claims.toml", "fixtures.jsonl", "responses.jsonl")
-    }
-    files["scorer/example.py"] = _TEMPLATE / "example.py.txt"
-    return Started(write_new(root, files | scoring_blocks(root)))
+def init(
+    folder: StrPath, logs: Several = None, *, fixtures: Several = None, limits: Limits | None = None
+) -> Started:
+    """Add result sets made from `logs`; with none, a small scripted one that passes `check`.
+
+    `fixtures` are the author's own, for logs that hold no answer key.
+    """
+    root, notes = Path(folder), list[str]()
+    given, keys = ([existing(path) for path in several(each)] for each in (logs, fixtures))
+    if given:
+        from lrm_verify.author.from_logs import files_from_logs
+
+        files, notes = files_from_logs(root, given, keys, limits or Limits())
+    elif keys:
+        raise UsageError("fixtures go with logs; name those with --from")
+    else:
+        files = _example()
+    return Started(write_new(root, files | scoring_blocks(root)), notes)
+
+
+def _example() -> dict[str, Content]:
+    names = ("plan.toml", "claims.toml", "fixtures.jsonl", "responses.jsonl")
+    files: dict[str, Content] = {f"evidence/example/{name}": _TEMPLATE / name for name in names}
+    return files | {"scorer/example.py": _TEMPLATE / "example.py.txt"}

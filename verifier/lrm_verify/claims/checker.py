@@ -173,15 +173,14 @@ def _shown(number: Printed, value: Number | None) -> str:
 
 def _uses_constant(root: Node) -> bool:
     """Whether a number that is not in the evidence takes part, as `x * 0 + 0.917` would."""
-    nodes = list(root.walk())
-    if any(isinstance(node, Constant) and not isinstance(node.value, str) for node in nodes):
-        return True
-    # Text compared with text, and `x / x`, make constants too.
-    operations = (node for node in nodes if isinstance(node, Operation))
-    return any(
-        node.left == node.right or all(isinstance(part, Constant) for part in node.parts)
-        for node in operations
-    )
+    for node in root.walk():
+        if isinstance(node, Operation):
+            constants = [part for part in node.parts if isinstance(part, Constant)]
+            # `outcome == 'ok'` and `score == 1` only ask about the evidence.
+            asks = node.operator in ("==", "!=") and node.is_column and len(constants) == 1
+            if node.left == node.right or (constants and not asks):  # x / x is a constant too
+                return True
+    return False
 
 
 def _caveats(

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -11,13 +11,11 @@ from lrm_verify.archive import Snapshot
 from lrm_verify.claims.set_run import SetRun
 from lrm_verify.errors import Problem, UsageError
 from lrm_verify.findings import Finding, Severity
-from lrm_verify.options import Options, StrPath, parse_digest, several
+from lrm_verify.options import Options, Several, StrPath, parse_digest, several
 from lrm_verify.replay.sandbox import Engine, choose_engine
 from lrm_verify.report.model import Check, Report
 from lrm_verify.report.summary import set_checks, summarise
 from lrm_verify.signing import Signer, Trust, load_trust
-
-Several = StrPath | Iterable[StrPath] | None
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from typing import Unpack
 
 from lrm_verify.archive import Snapshot, open_archive
 from lrm_verify.findings import Finding, Severity
-from lrm_verify.options import Options, RunOptions, StrPath, existing
-from lrm_verify.pipeline.audit import Audit, Pins, Several, as_findings
+from lrm_verify.options import Options, RunOptions, Several, StrPath, existing
+from lrm_verify.pipeline.audit import Audit, Pins, as_findings
 from lrm_verify.pipeline.integrity import check_integrity
 from lrm_verify.pipeline.one_set import run_set
 from lrm_verify.report.model import Report

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from importlib import import_module
 
 from lrm_verify.errors import Unchecked
 from lrm_verify.readers.json_stream import read_json
@@ -11,13 +12,30 @@ from lrm_verify.readers.reading import Batch, Reader, Reading
 from lrm_verify.readers.table import read_table
 from lrm_verify.text import show, suggest
 
+
+def _harness(module: str, function: str = "read") -> Reader:
+    def read(reading: Reading) -> Iterator[Batch]:
+        reader: Reader = getattr(import_module(f"lrm_verify.readers.harness.{module}"), function)
+        return reader(reading)
+
+    return read
+
+
 READERS: dict[str, Reader] = {
     "json": read_json,
     "jsonl": read_jsonl,
     "csv": read_table,
     "tsv": partial(read_table, delimiter="\t"),
+    "inspect": _harness("inspect_log"),
+    "lm-eval": _harness("lm_eval"),
+    "kaggle": _harness("kaggle"),
+    "openai-batch": _harness("batch_api", "read_openai"),
+    "anthropic-batch": _harness("batch_api", "read_anthropic"),
 }
-_ENDINGS = {"json": "json", "jsonl": "jsonl", "ndjson": "jsonl", "csv": "csv", "tsv": "tsv"}
+_ENDINGS = {name: name for name in ("json", "jsonl", "csv", "tsv")} | {
+    "ndjson": "jsonl",
+    "eval": "inspect",
+}
 
 
 def read_batches(reading: Reading) -> Iterator[Batch]:

@@ -47,7 +47,8 @@ def summarise(run: SetRun) -> SetSummary:
 
 def _failures(columns: dict[str, list[Score]], stored: frozenset[str]) -> dict[str, dict[str, int]]:
     failures = {}
-    for name, column in columns.items():
+    main = {name: columns[name] for name in ("outcome", "layer") if name in columns}
+    for name, column in (main if "outcome" in main else columns).items():
         if name in stored or str not in map(type, column):
             continue
         counts = Counter(value for value in column if isinstance(value, str))

@@ -15,13 +15,14 @@ _STYLES = {
     **dict.fromkeys(("refuted", "failed", "error", "mismatch", "rounding"), "bold red"),
     **dict.fromkeys(("incomplete", "unchecked", "unsupported", "warning"), "bold yellow"),
 }
+_SERIOUS = (Severity.ERROR, Severity.UNCHECKED)
 _MARK = 12  # columns for a status word
 _MATCHES_SHOWN = 8  # in the whole report, so that a pass fits one screen
 _FINDINGS_SHOWN = 5  # of each code
 
 
 def report_lines(report: Report, everything: bool = False) -> Iterator[Line]:
-    serious = [f for f in report.findings if f.severity in (Severity.ERROR, Severity.UNCHECKED)]
+    serious = [f for f in report.findings if f.severity in _SERIOUS]
     yield _headline(report)
     if serious:
         yield Line()
@@ -34,12 +35,9 @@ def report_lines(report: Report, everything: bool = False) -> Iterator[Line]:
         yield Line(f"{signer.fingerprint} ({trust})", "Signer".ljust(_MARK))
     for check in report.checks:
         yield marked(check.status, f"{check.name}: {check.detail}")
-    share = None if everything else max(_MATCHES_SHOWN // max(len(report.sets), 1), 1)
-    for summary in in_reading_order(report.sets):
-        yield Line()
-        yield from _set_lines(summary, [c for c in report.claims if c.set == summary.name], share)
     yield Line()
-    yield from finding_lines([f for f in report.findings if f not in serious], everything)
+    yield from _sets_lines(report, everything)
+    yield from finding_lines([f for f in report.findings if f.severity not in _SERIOUS], everything)
     if any(summary.freeze for summary in report.sets):
         yield Line("A freeze by itself does not show when it was made.", style="dim")
     if report.sets:
@@ -97,33 +95,55 @@ def set_traits(summary: SetSummary) -> str:
     return ", ".join(filter(None, (role, frozen)))
 
 
-def _set_lines(summary: SetSummary, claims: list[ClaimResult], share: int | None) -> Iterator[Line]:
-    title = f": {shorten(summary.title, 120)}" if summary.title else ""
-    yield Line(f"{summary.name} ({set_traits(summary)}){title}", "Set ", "bold", "bold")
-    wrong = [claim for claim in claims if claim.status is not Status.MATCH]
+def _sets_lines(report: Report, everything: bool) -> Iterator[Line]:
+    """One table of claims for all sets, each set under its own heading."""
+    sets = in_reading_order(report.sets)
+    share = max(_MATCHES_SHOWN // max(len(sets), 1), 1)
+    shown = {summary.name: [c for c in report.claims if c.set == summary.name] for summary in sets}
+    if not everything:
+        shown = {name: _worth_showing(claims, share) for name, claims in shown.items()}
+    cells = [_cells(claim) for claims in shown.values() for claim in claims]
+    texts = iter(aligned([("claim", "printed", "recomputed", "n"), *cells], right=[3]))
+    if cells:
+        yield Line(next(texts), style="dim", indent=_MARK)
+    for summary in sets:
+        title = (
+            f": {shorten(summary.title, 200)}"
+            if summary.title and (share > 1 or everything)
+            else ""
+        )
+        yield Line(
+            f"{summary.name} ({set_traits(summary)}){title}", "Set".ljust(_MARK), "bold", "bold"
+        )
+        for claim in shown[summary.name]:
+            yield marked(claim.status, next(texts))
+            for caveat in claim.caveats:
+                yield Line(" ".join(caveat.split()), "! ", indent=_MARK + 2)
+        for name, counts in summary.failures.items():
+            if name != "layer" or everything:
+                kinds = (f"{shorten(kind, 40)} {count:,}" for kind, count in counts.items())
+                text = f"failures by {shorten(name, 30)}: {listing(kinds, 10)}"
+                yield Line(text, style="dim", indent=_MARK)
+    if hidden := len(report.claims) - len(cells):
+        yield Line(
+            f"and {plural(hidden, 'more claim')} (--all lists them)", style="dim", indent=_MARK
+        )
+    if sets:
+        yield Line()
+
+
+def _worth_showing(claims: list[ClaimResult], share: int) -> list[ClaimResult]:
+    """Failures first. A match that comes with a caveat is never folded away."""
+    wrong = [claim for claim in claims if claim.status in (Status.MISMATCH, Status.ROUNDING)]
+    unsupported = [claim for claim in claims if claim.status is Status.UNSUPPORTED]
     right = [claim for claim in claims if claim.status is Status.MATCH]
-    if share is not None:  # a match that comes with a caveat is never folded away
-        right = [
-            c for at, c in enumerate(right) if at < share or c.caveats or len(right) == share + 1
-        ]
-        wrong = [c for at, c in enumerate(wrong) if at < 12 or c.status is not Status.UNSUPPORTED]
-    shown = wrong + right
-    cells = [
-        (_without_middle(c.name, 52), shorten(c.printed, 30), c.shown or "-", f"{c.n:,}")
-        for c in shown
-    ]
-    header, *texts = aligned([("claim", "printed", "recomputed", "n"), *cells], right=[3])
-    if shown:
-        yield Line(header, style="dim", indent=_MARK)
-    for claim, text in zip(shown, texts, strict=True):
-        yield marked(claim.status, text)
-        for caveat in claim.caveats:
-            yield Line(" ".join(caveat.split()), "! ", indent=_MARK + 2)
-    if hidden := len(claims) - len(shown):
-        yield Line(f"and {hidden:,} more (--all lists them)", style="dim", indent=_MARK)
-    for name, counts in summary.failures.items():
-        kinds = listing((f"{shorten(kind, 40)} {count:,}" for kind, count in counts.items()), 10)
-        yield Line(f"by {shorten(name, 30)}: {kinds}", "failures".ljust(_MARK), "dim")
+    right = [claim for at, claim in enumerate(right) if at < share or claim.caveats]
+    return wrong + unsupported[:_MATCHES_SHOWN] + right
+
+
+def _cells(claim: ClaimResult) -> tuple[str, ...]:
+    name, printed = _without_middle(claim.name, 48), shorten(claim.printed, 30)
+    return name, printed, shorten(claim.shown or "-", 40), f"{claim.n:,}"
 
 
 def _without_middle(name: str, most: int) -> str:

@@ -56,9 +56,7 @@ class Published:
 def parse_published(data: bytes, file: str) -> Published:
     document = parse_toml(data, file, "invalid-claim")
     validate(document, SCHEMAS / "claims.json", file, "invalid-claim")
-    claims: list[Claim] = []
-    tables = tuple(_table(keys, claims, file) for keys in document.get("table", ()))
-    claims += [
+    claims = [
         Claim(
             keys["name"],
             keys["printed"],
@@ -68,6 +66,7 @@ def parse_published(data: bytes, file: str) -> Published:
         )
         for keys in document.get("claim", ())
     ]
+    tables = tuple(_table(keys, claims, file) for keys in document.get("table", ()))
     exclusions = tuple(_exclusion(keys, file) for keys in document.get("excluded", ()))
     return Published(file, tuple(claims), tables, exclusions)
 

@@ -1,0 +1,107 @@
+"""Propose a study's files from logs: sort them by kind, and let each recipe draft its sets."""
+
+import contextlib
+import re
+import textwrap
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from lrm_verify.author.draft import MODULE, Draft
+from lrm_verify.author.log import Log, open_logs
+from lrm_verify.author.scaffold import Content
+from lrm_verify.errors import UsageError
+from lrm_verify.limits import Limits
+from lrm_verify.spool import Spool
+from lrm_verify.text import listing, printable
+
+# The most particular first.
+RECIPES = ("inspect_log", "lm_eval", "kaggle", "batch_api", "ordinary")
+_ENDINGS = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".eval", ".gz", ".zst")
+
+
+def files_from_logs(
+    root: Path, given: Sequence[Path], fixtures: Sequence[Path], limits: Limits
+) -> tuple[dict[str, Content], list[str]]:
+    """The files to write, and notes for the author."""
+    paths = [path for path in _expand(given) if path not in fixtures]
+    files: dict[str, Content] = {}
+    notes = []
+    with contextlib.closing(Spool()) as spool:
+        logs = open_logs([*paths, *fixtures], spool, limits)
+        for recipe, own in _by_kind(logs[: len(paths)], named=set(given)).items():
+            for draft in recipe.draft(own, logs[len(paths) :]):
+                notes += _add(draft, root, files)
+    if not files:
+        raise UsageError(f"found no log in {listing(map(str, given))}")
+    copied = {content for content in files.values() if isinstance(content, Path)}
+    if unused := [str(path) for path in (*paths, *fixtures) if path not in copied]:
+        notes.append(f"Not used: {listing(unused)}")
+    return files, notes
+
+
+def _expand(given: Sequence[Path]) -> list[Path]:
+    paths = []
+    for path in given:
+        inside = sorted(path.rglob("*")) if path.is_dir() else []
+        paths += [
+            each for each in inside if each.is_file() and each.name.lower().endswith(_ENDINGS)
+        ]
+        paths += [] if path.is_dir() else [path]
+    return list(dict.fromkeys(paths))
+
+
+def _by_kind(logs: Sequence[Log], named: set[Path]) -> dict[ModuleType, list[Log]]:
+    kinds: dict[ModuleType, list[Log]] = defaultdict(list)
+    for log in logs:
+        recipes = (import_module(f"lrm_verify.author.recipes.{name}") for name in RECIPES)
+        if recipe := next((recipe for recipe in recipes if recipe.recognises(log)), None):
+            kinds[recipe].append(log)
+        elif log.path in named:
+            raise UsageError(f"{log.path} is no known log, nor JSON, JSON Lines, CSV or TSV")
+    if len(kinds) > 1:  # a harness's folder often holds other files, which are not results
+        for recipe in [each for each in kinds if each.__name__.endswith(".ordinary")]:
+            kinds[recipe] = [log for log in kinds[recipe] if log.path in named]
+    return {recipe: own for recipe, own in kinds.items() if own}
+
+
+def _add(draft: Draft, root: Path, files: dict[str, Content]) -> list[str]:
+    """Add the draft's files under names that are free, and return its notes."""
+
+    def is_free(file: str) -> bool:
+        return file not in files and not (root / file).exists()
+
+    stem = re.sub(r"[^a-z0-9_]+", "-", draft.name.lower()).strip("-")[:60] or "results"
+    name = _first_free(
+        stem, "-", lambda n: is_free(f"evidence/{n}") and is_free(f"evidence/{n}/plan.toml")
+    )
+    # The prefix keeps it apart from Python's own modules and from installed packages.
+    module = _first_free(
+        f"score_{name.replace('-', '_')}", "_", lambda m: is_free(f"scorer/{m}.py")
+    )
+    notes = [note.replace(MODULE, module) for note in draft.notes]
+    folder = f"evidence/{name}/"
+    files[folder + "plan.toml"] = toml_text(draft.plan, notes).replace(MODULE, module).encode()
+    files[folder + "claims.toml"] = toml_text(draft.claims).encode()
+    files.update({folder + file: path for file, path in draft.evidence.items()})
+    if draft.scorer is not None:
+        files[f"scorer/{module}.py"] = draft.scorer.encode()
+    return [f"{name}: {note}" for note in notes]
+
+
+def _first_free(stem: str, joint: str, is_free: Callable[[str], bool]) -> str:
+    name, number = stem, 1
+    while not is_free(name):
+        name = f"{stem}{joint}{(number := number + 1)}"
+    return name
+
+
+def toml_text(document: dict[str, Any], comments: Sequence[str] = ()) -> str:
+    import tomli_w
+
+    wrapped = (line for text in comments for line in textwrap.wrap(printable(text), 98))
+    head = "".join(f"# {line}\n" for line in wrapped)
+    return head + "\n" * bool(head) + tomli_w.dumps(document, indent=2)
