@@ -107,11 +107,7 @@ def _sets_lines(report: Report, everything: bool) -> Iterator[Line]:
     if cells:
         yield Line(next(texts), style="dim", indent=_MARK)
     for summary in sets:
-        title = (
-            f": {shorten(summary.title, 200)}"
-            if summary.title and (share > 1 or everything)
-            else ""
-        )
+        title = f": {shorten(summary.title, 200)}" if summary.title else ""
         yield Line(
             f"{summary.name} ({set_traits(summary)}){title}", "Set".ljust(_MARK), "bold", "bold"
         )
