@@ -11,6 +11,7 @@ from lrm_verify.version import VERSION as __version__
 if TYPE_CHECKING:
     from lrm_verify.author.freeze import freeze
     from lrm_verify.author.init import init
+    from lrm_verify.author.recorder import Recorder
     from lrm_verify.author.refusal import Refused
     from lrm_verify.author.seal import seal
     from lrm_verify.errors import LrmError, UsageError
@@ -23,6 +24,7 @@ __all__ = [
     "Finding",
     "Limits",
     "LrmError",
+    "Recorder",
     "Refused",
     "Report",
     "UsageError",
@@ -39,6 +41,7 @@ _HOMES = {
     "Finding": "findings",
     "Limits": "limits",
     "LrmError": "errors",
+    "Recorder": "author.recorder",
     "Refused": "author.refusal",
     "Report": "report.model",
     "UsageError": "errors",
