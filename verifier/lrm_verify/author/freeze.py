@@ -13,7 +13,7 @@ from lrm_verify.errors import UsageError
 from lrm_verify.findings import Finding, Severity, Verdict, verdict_of
 from lrm_verify.limits import Limits
 from lrm_verify.options import StrPath, existing
-from lrm_verify.pipeline.audit import as_findings
+from lrm_verify.pipeline.state import as_findings
 from lrm_verify.progress import silent
 from lrm_verify.readers.join import read_fixtures
 from lrm_verify.readers.reading import Context

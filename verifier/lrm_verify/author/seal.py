@@ -24,7 +24,7 @@ from lrm_verify.errors import Refuted, UsageError
 from lrm_verify.findings import Finding, Severity, Verdict, verdict_of
 from lrm_verify.options import Options, RunOptions, StrPath, existing
 from lrm_verify.pipeline import Audit, audit
-from lrm_verify.pipeline.audit import as_findings
+from lrm_verify.pipeline.state import as_findings
 from lrm_verify.replay.drift import format_scores
 from lrm_verify.report.model import Report
 from lrm_verify.signing import NAMESPACE, Signer, SigningKey, load_key, scan_secrets

@@ -62,7 +62,8 @@ def parse_printed(printed: str) -> list[Printed]:
         is_range = before is not None and not gap.strip() and (not gap or len(sign) > 1)
         gaps.append(gap + sign if is_range else gap)
         negative.append(sign[:1] not in ("", "+") and not is_range)
-        if before and (not gaps[-1] or (gaps[-1] == "," and "." not in before["digits"])):
+        both_decimal = before and "." in before["digits"] and "." in match["digits"]
+        if before and (not gaps[-1] or (gaps[-1] == "," and not both_decimal)):
             raise PrintedError(
                 f"'{shorten(printed)}' is ambiguous; write decimals with a point, "
                 "and put a space after a comma between numbers"

@@ -20,6 +20,9 @@ class ClaimResult:
     excluded: dict[str, int] = field(default_factory=dict)  # rows, by reason
     reason: str | None = None  # why it is unsupported
     caveats: list[str] = field(default_factory=list)  # always shown beside it
+    units: int | None = None  # independent units among the rows, by the plan's `unit`
+    interval: list[float] | None = None  # 95%, clustered by unit, on the first number's scale
+    notes: list[str] = field(default_factory=list)  # how much the number can bear
     post_hoc: bool = False
     author_code: bool = False
 

@@ -2,7 +2,7 @@
 
 from lrm_verify.archive import CHECKSUMS, SIGNATURES, Snapshot, check_checksums
 from lrm_verify.findings import Finding, Severity, Tally, Verdict, verdict_of
-from lrm_verify.pipeline.audit import Audit, Pins
+from lrm_verify.pipeline.state import Audit, Pins
 from lrm_verify.report.model import Check
 from lrm_verify.report.summary import status_of
 from lrm_verify.signing import check_signatures
@@ -45,6 +45,10 @@ def _check_signatures(state: Audit, snapshot: Snapshot, pins: Pins) -> None:
     files = [name for name in snapshot.names(SIGNATURES) if name.endswith(".sig")]
     limits.check("config_bytes", sum(map(snapshot.size, files)), "the signatures' size")
     limits.check("signatures", len(files), "the number of signatures")
+    for name in sorted(set(snapshot.names(SIGNATURES)) - set(files)):
+        state.findings.append(
+            Finding("unlisted-file", Severity.ERROR, "this is no signature", name)
+        )
     signatures = {name: snapshot.read(name) for name in files}
     message = read_document(snapshot, CHECKSUMS, limits)
     state.signers, findings = check_signatures(signatures, message, pins.trust)

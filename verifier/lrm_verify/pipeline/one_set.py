@@ -7,7 +7,7 @@ from lrm_verify.claims.checker import Checker, unchecked_claim
 from lrm_verify.claims.sealed_results import check_sealed_results
 from lrm_verify.claims.set_run import SetRun
 from lrm_verify.findings import Finding, Severity, Tally
-from lrm_verify.pipeline.audit import Audit, as_findings
+from lrm_verify.pipeline.state import Audit, as_findings
 from lrm_verify.readers.join import read_rows
 from lrm_verify.readers.provenance import check_response_freezes
 from lrm_verify.readers.reading import Context

@@ -12,11 +12,12 @@ from collections.abc import Iterator
 from typing import Unpack
 
 from lrm_verify.archive import Snapshot, open_archive
+from lrm_verify.claims.set_run import SetRun
 from lrm_verify.findings import Finding, Severity
 from lrm_verify.options import Options, RunOptions, Several, StrPath, existing
-from lrm_verify.pipeline.audit import Audit, Pins, as_findings
 from lrm_verify.pipeline.integrity import check_integrity
 from lrm_verify.pipeline.one_set import run_set
+from lrm_verify.pipeline.state import Audit, Pins, as_findings
 from lrm_verify.report.model import Report
 from lrm_verify.study.freeze import check_freeze_pins
 from lrm_verify.study.manifest import check_no_set_is_gone
@@ -60,14 +61,22 @@ def _check_study(state: Audit, snapshot: Snapshot, pins: Pins | None) -> None:
     state.findings += check_freeze_pins(snapshot, pins.freezes if pins else ())
     for name in set_names(snapshot):
         state.runs.append(run_set(state, snapshot, name))
-    # With nothing claimed, there is nothing that could earn a pass.
-    severity = Severity.WARNING if any(run.claims for run in state.runs) else Severity.UNCHECKED
-    for run in state.runs:
-        if run.result_set and not run.result_set.published.claims:
+    state.findings += _silent_sets(state.runs)
+
+
+def _silent_sets(runs: list[SetRun]) -> list[Finding]:
+    """With nothing claimed, nothing earns a pass; nor may a diagnostic replace its original."""
+    claiming = [run.result_set.plan for run in runs if run.result_set and run.claims]
+    findings = []
+    for run in runs:
+        if run.result_set and not run.claims:
+            harmless = claiming and all(plan.of != run.name for plan in claiming)
+            severity = Severity.WARNING if harmless else Severity.UNCHECKED
             advice = "Authors: write each published figure into claims.toml."
             file = run.result_set.published.file
-            run.findings.append(
+            findings.append(
                 Finding(
                     "no-claims", severity, "this set claims nothing", file, None, advice, run.name
                 )
             )
+    return findings

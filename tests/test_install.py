@@ -1,0 +1,65 @@
+"""The package as users get it: from a wheel and from a git URL, outside the checkout."""
+
+import configparser
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+
+import pytest
+
+from builder import ROOT, needs
+
+
+def run(*command, cwd):
+    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_every_package_is_listed():
+    config = configparser.ConfigParser()
+    config.read(ROOT / "setup.cfg")
+    folders = [
+        (top, init.parent)
+        for top in (ROOT / "verifier", ROOT / "scorer")
+        for init in top.rglob("__init__.py")
+    ]
+    packages = {".".join(folder.relative_to(top).parts) for top, folder in folders}
+    assert packages == set(config["options"]["packages"].split())
+
+
+@needs("git")
+@pytest.mark.parametrize("how", ["wheel", "git"])
+def test_an_installed_copy_seals_and_verifies(tmp_path, how):
+    source, environment = tmp_path / "source", tmp_path / "env"
+    litter = shutil.ignore_patterns("__pycache__", "*.egg-info")
+    for name in ("verifier", "scorer"):
+        shutil.copytree(ROOT / name, source / name, ignore=litter)
+    for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, source)
+    # The build tools and dependencies are this environment's, so that no network is needed.
+    pip = (sys.executable, "-m", "pip", "--quiet")
+    offline = ("--no-deps", "--no-build-isolation", "--no-index")
+    if how == "wheel":
+        run(*pip, "wheel", *offline, source, cwd=tmp_path)
+        (wanted,) = tmp_path.glob("*.whl")
+    else:
+        author = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+        for step in (("init",), ("add", "."), (*author, "commit", "-m", "Test")):
+            run("git", *step, cwd=source)
+        wanted = f"git+{source.as_uri()}"
+    venv.create(environment, symlinks=os.name != "nt")
+    python = environment / "bin" / "python"
+    (site,) = environment.glob("lib/*/site-packages")
+    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    run(python, *pip[1:], "install", "--ignore-installed", *offline, wanted, cwd=tmp_path)
+    shutil.rmtree(source)
+
+    assert str(site) in run(python, "-c", "import lrm_verify; print(lrm_verify)", cwd=tmp_path)
+    command = environment / "bin" / "lrm-verify"
+    run(command, "init", "study", cwd=tmp_path)
+    run(command, "seal", "study", "-o", "archive.zip", cwd=tmp_path)
+    assert run(command, "archive.zip", cwd=tmp_path).startswith("VERIFIED")

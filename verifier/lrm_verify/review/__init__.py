@@ -1,0 +1,1 @@
+"""Checks for a reviewer that go beyond the archive agreeing with itself."""
