@@ -1,0 +1,120 @@
+"""The figures of lm-evaluation-harness that are not a mean.
+
+Each takes the score rows that a metric's function is given, and the harness's name for the score.
+"""
+
+import math
+import re
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .outcomes import Scores
+
+Rows = Sequence[Mapping[str, Any]]
+_ORDERS = (1, 2, 3, 4)
+
+
+def _column(rows: Rows, name: str) -> list[Any]:
+    return [row[name] for row in rows if row[name] is not None]
+
+
+def median(rows: Rows, name: str) -> float:
+    return float(statistics.median_high(_column(rows, name)))
+
+
+def perplexity(rows: Rows, name: str) -> float:
+    return math.exp(-statistics.fmean(_column(rows, name)))
+
+
+def weighted_perplexity(rows: Rows, name: str) -> float:
+    return math.exp(_loss(rows, name))
+
+
+def bits_per_byte(rows: Rows, name: str) -> float:
+    return _loss(rows, name) / math.log(2)
+
+
+def _loss(rows: Rows, name: str) -> float:
+    total = math.fsum(_column(rows, f"{name}_loglikelihood"))
+    return -total / math.fsum(_column(rows, f"{name}_length"))
+
+
+def f1(rows: Rows, name: str) -> float:
+    """Of the choice numbered 1."""
+    gold, predicted = _column(rows, f"{name}_gold"), _column(rows, f"{name}_predicted")
+    both = list(zip(gold, predicted, strict=True)).count((1, 1))
+    return 2 * both / max(gold.count(1) + predicted.count(1), 1)
+
+
+def matthews_corrcoef(rows: Rows, name: str) -> float:
+    gold, predicted = _column(rows, f"{name}_gold"), _column(rows, f"{name}_predicted")
+
+    def covariance(one: list[int], other: list[int]) -> int:
+        agreed, counts = sum(a == b for a, b in zip(one, other, strict=True)), Counter(other)
+        return agreed * len(one) - sum(counts[each] for each in one)
+
+    spread = covariance(gold, gold) * covariance(predicted, predicted)
+    return covariance(gold, predicted) / math.sqrt(spread) if spread else 0.0
+
+
+def pooled_stderr(rows: Rows, name: str) -> float:
+    """Of a group's mean over all documents, from the variance within each task."""
+    tasks = _by_task(rows, name)
+    size = sum(map(len, tasks))
+    squares = math.fsum(statistics.variance(each) * (len(each) - 1) for each in tasks)
+    return math.sqrt(squares / (size - len(tasks)) / size)
+
+
+def unweighted_stderr(rows: Rows, name: str) -> float:
+    """Of a group's mean over its tasks' means."""
+    tasks = _by_task(rows, name)
+    return math.sqrt(math.fsum(statistics.variance(t) / len(t) for t in tasks)) / len(tasks)
+
+
+def _by_task(rows: Rows, name: str) -> list[list[float]]:
+    tasks = defaultdict(list)
+    for row in rows:
+        if row[name] is not None:
+            tasks[row["item"].partition("/")[0]].append(float(row[name]))
+    return list(tasks.values())
+
+
+def bleu_counts(answer: str, reference: str) -> Scores:
+    """What corpus BLEU needs of one row."""
+    words, wanted = _tokens(answer), _tokens(reference)
+    scores: Scores = {"bleu_length": len(words), "bleu_reference_length": len(wanted)}
+    for n in _ORDERS:
+        ours, theirs = (
+            Counter(tuple(each[at : at + n]) for at in range(len(each) - n + 1))
+            for each in (words, wanted)
+        )
+        scores[f"bleu_matches_{n}"] = (ours & theirs).total()
+    return scores
+
+
+def bleu(rows: Rows, name: str) -> float:
+    """From 0 to 100, with SacreBLEU's defaults: 13a tokens and exponential smoothing."""
+    lengths = _column(rows, f"{name}_length")
+    matches = [sum(_column(rows, f"{name}_matches_{n}")) for n in _ORDERS]
+    totals = [sum(max(length - n + 1, 0) for length in lengths) for n in _ORDERS]
+    if not any(matches) or not all(totals):
+        return 0.0
+    logs = (
+        math.log((matches[at] or 0.5 ** matches[: at + 1].count(0)) / total)
+        for at, total in enumerate(totals)
+    )
+    brevity = min(1 - sum(_column(rows, f"{name}_reference_length")) / sum(lengths), 0)
+    return 100 * math.exp(statistics.fmean(logs) + brevity)
+
+
+def _tokens(text: str) -> list[str]:
+    """The rules of mteval-v13a: symbols stand alone, but a number keeps its points and commas."""
+    text = text.rstrip().replace("<skipped>", "").replace("-\n", "")
+    for entity, char in (("quot", '"'), ("amp", "&"), ("lt", "<"), ("gt", ">")):
+        text = text.replace(f"&{entity};", char)
+    text = re.sub(r"[!-&(-+/:-@\[-`{-~]", r" \g<0> ", f" {text} ")
+    text = re.sub(r"([^0-9])([.,])", r"\1 \2 ", text)
+    text = re.sub(r"([.,])([^0-9])", r" \1 \2", text)
+    return re.sub(r"(?<=[0-9])-", " - ", text).split()
