@@ -53,6 +53,8 @@ class JsonStream:
                     top = line - self._text.count("\n", 0, self._at)
                     raise json_values.explain(error, limits, file, top) from None
             except (ValueError, RecursionError) as error:
+                if isinstance(error, json_values.RepeatedKeyError):
+                    line += json_values.lines_to_repeat(self._text, self._at)
                 raise json_values.explain(error, limits, file, line) from None
             limits.check(
                 "record_bytes", len(self._text) - self._at - _TAIL, "this record", file, line

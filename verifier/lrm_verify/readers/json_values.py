@@ -6,8 +6,9 @@ NaN and half a surrogate pair, and writes NaN as null. It is used only where non
 
 import json
 import math
-from collections import Counter
+import re
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import orjson
@@ -19,6 +20,11 @@ from lrm_verify.text import show
 _ORJSON_DEPTH = 254  # the deepest value that orjson writes
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
 _HUGE = b"0" * 19
+_BRACE_OR_STRING = re.compile(r'[{}]|("(?:[^"\\]++|\\.)*+")(\s*+:)?')
+# What is left where a text ends inside a word, a number or an escape.
+_STUMP = re.compile(
+    r"(?:t|tr|tru|f|fa|fal|fals|n|nu|nul|Na?|-?(?:I[nfit]*)?|\.|[eE][-+]?|\\?u[0-9a-fA-F]{0,4})\s*"
+)
 
 
 class NonFinite(float):
@@ -31,7 +37,7 @@ class RepeatedKeyError(ValueError):
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(result := dict(pairs)) != len(pairs):
-        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        key = next(key for (key, _), new in zip_longest(pairs, result) if key != new)
         raise RepeatedKeyError(f"the key {show(key)} is repeated, so its value is ambiguous")
     return result
 
@@ -86,9 +92,28 @@ def loads(text: str, limits: Limits, file: str, line: int | None = None) -> Any:
     try:
         value = DECODER.decode(text)
     except (ValueError, RecursionError) as error:
+        if line and isinstance(error, RepeatedKeyError):
+            line += lines_to_repeat(text, 0)
         raise explain(error, limits, file, line) from None
     check_nesting(value, text, limits, file, line)
     return value
+
+
+def lines_to_repeat(text: str, start: int) -> int:
+    """How many lines below `start` is the key that the decoder found repeated."""
+    objects: list[tuple[set[str], list[int]]] = []
+    for token in _BRACE_OR_STRING.finditer(text, start):
+        if token[0] == "{":
+            objects.append((set(), []))
+        elif token[0] == "}":
+            if repeats := objects.pop()[1]:
+                return text.count("\n", start, repeats[0])
+        elif token[2]:
+            keys, repeats = objects[-1]
+            if (key := json.loads(token[1])) in keys:
+                repeats.append(token.start())
+            keys.add(key)
+    return 0
 
 
 def explain(error: Exception, limits: Limits, file: str, line: int | None) -> Unchecked:
@@ -105,7 +130,7 @@ def explain(error: Exception, limits: Limits, file: str, line: int | None) -> Un
 
 
 def ran_out(error: json.JSONDecodeError) -> bool:
-    return error.msg.startswith("Unterminated") or not error.doc[error.pos :].strip()
+    return error.msg.startswith("Unterminated") or bool(_STUMP.fullmatch(error.doc, error.pos))
 
 
 def check_nesting(value: Any, text: str, limits: Limits, file: str, line: int | None) -> None:

@@ -13,6 +13,9 @@ from lrm_verify.limits import Limits
 from lrm_verify.readers.unpack import unpacked_chunks
 from lrm_verify.study.plan import Source
 
+# Python's own codecs, which do more than decode.
+_NOT_ENCODINGS = {"unicode-escape", "raw-unicode-escape", "punycode", "idna"}
+
 
 class Batch(NamedTuple):
     records: list[Any]
@@ -70,8 +73,13 @@ class Reading:
             return chunks
         return (text.encode("utf-8", "surrogatepass") for text in self._decode(encoding, chunks))
 
-    def bad_encoding(self, line: int, encoding: str = "utf-8") -> Unchecked:
+    def bad_encoding(
+        self, line: int, encoding: str = "utf-8", error: UnicodeError | None = None
+    ) -> Unchecked:
         advice = f'Name its encoding in the plan, such as {self.source.side}.encoding = "cp1252".'
+        if getattr(error, "reason", None) in ("unexpected end of data", "truncated data"):
+            message = f"this line is cut off inside a character, or is not {encoding.upper()} text"
+            return self.unreadable(message, line)
         return self.unreadable(f"this is not {encoding.upper()} text", line, advice)
 
     def _sniff(self) -> tuple[str, Iterator[bytes]]:
@@ -90,16 +98,17 @@ class Reading:
         if (name := self.source.encoding) is None:
             return None
         try:
-            # This refuses codecs such as zlib or unicode_escape, which do more than decode.
-            if b"\\n".decode(name, "replace") != "\n" and "a".encode(name).decode(name) == "a":
-                return codecs.lookup(name).name
+            # str.encode refuses codecs such as zlib.
+            known = codecs.lookup(name).name
+            if "a".encode(name).decode(name) == "a" and known not in _NOT_ENCODINGS:
+                return known
         except (LookupError, ValueError):
             pass
         message = f"{self.source.side}.encoding: '{name}' is not a text encoding"
         raise Unchecked("invalid-plan", message, self.source.plan_file)
 
     def _decode(self, encoding: str, chunks: Iterator[bytes]) -> Iterator[str]:
-        errors = "surrogatepass" if encoding.startswith("utf-16") else "strict"
+        errors = "surrogatepass" if encoding.startswith(("utf-8", "utf-16")) else "strict"
         decoder, line = codecs.getincrementaldecoder(encoding)(errors), 1
         try:
             for chunk in chunks:
@@ -108,8 +117,8 @@ class Reading:
             yield decoder.decode(b"", final=True)
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
-                line += error.object.count(b"\n", 0, error.start)
-            raise self.bad_encoding(line, encoding) from None
+                line += error.object[: error.start].decode(encoding, "replace").count("\n")
+            raise self.bad_encoding(line, encoding, error) from None
 
 
 Reader = Callable[[Reading], Iterator[Batch]]

@@ -1,4 +1,7 @@
-"""Scores stored at run time. A table holds them as text, so text that is a number counts as one."""
+"""Scores stored at run time. A table holds them as text, so text that is a number counts as one.
+
+0,917 can only have a decimal comma. 1,318 could have either mark, so it is never guessed.
+"""
 
 import math
 import re
@@ -8,18 +11,55 @@ from typing import Any
 from lrm_verify.readers.rows import Score
 from lrm_verify.text import show
 
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-_WORDS: dict[str, Score] = {"true": True, "false": False, "": None, "nan": None, "null": None}
+_LONGEST = 400
+_WORDS: dict[str, Score] = {"true": True, "false": False}
+_WORDS |= dict.fromkeys(("", "nan", "null", "n/a", "#n/a"))
+_SPACERS = " '\u2019\u00a0\u202f"  # these group thousands whatever the decimal mark
+
+
+def _number(mark: str, group: str) -> re.Pattern[str]:
+    whole = rf"(?:[1-9]\d{{0,2}}(?:[{group}{_SPACERS}]\d{{3}})+|\d+)"
+    return re.compile(
+        rf"[-+\u2212]?(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?", re.ASCII
+    )
+
+
+_NUMBERS = {".": _number(".", ","), ",": _number(",", ".")}
+_TO_POINT = {
+    mark: str.maketrans(f"{mark}\u2212", ".-", group + _SPACERS) for mark, group in (".,", ",.")
+}
+
+
+def decimal_marks(text: str) -> str:
+    """The decimal marks with which this is a number: ".", ",", both (".,") or none."""
+    if len(text) > _LONGEST:
+        return ""
+    text = text.strip()
+    return "".join([mark for mark, number in _NUMBERS.items() if number.fullmatch(text)])
+
+
+def with_point(text: str, mark: str) -> str:
+    return text.strip().translate(_TO_POINT[mark])
+
+
+def ambiguous(text: str) -> str:
+    text = text.strip()
+    return (
+        f"'{text}' could be {text.replace(',', '.')} or {re.sub('[.,]', '', text)}; "
+        'for a table, set responses.decimal to "," or "."'
+    )
 
 
 def stored_score(value: Any) -> Score:
     """Raises ValueError for what is neither a score nor an outcome label."""
     if isinstance(value, str):
-        text = value.strip()
-        if text.lower() in _WORDS:
-            return _WORDS[text.lower()]
-        if len(text) > 400 or not _NUMBER.fullmatch(text):
+        if (word := value.strip().lower()) in _WORDS:
+            return _WORDS[word]
+        if not (marks := decimal_marks(value)):
             return sys.intern(value)
+        if len(marks) > 1 and "," in value:
+            raise ValueError(ambiguous(value))
+        text = with_point(value, marks[0])
         value = int(text) if text.lstrip("+-").isdigit() else float(text)
     if value is None or isinstance(value, int):
         return value

@@ -13,6 +13,8 @@ _ZSTD_STEP = 2 * KIB  # zstd can grow 32,000 times, and has no way to cap one ca
 def unpacked_chunks(stream: BinaryIO, file: str) -> Iterator[bytes]:
     magic = stream.read(4)
     stream.seek(0)
+    if len(magic) < 4 and file.lower().endswith((".gz", ".zst")):
+        raise Unchecked("unreadable", "the compressed data is cut short", file)
     if magic.startswith(b"\x1f\x8b"):
         return _gunzip(stream, file)
     if magic == b"\x28\xb5\x2f\xfd" or magic[1:] == b"\x2a\x4d\x18":  # a frame, or one to skip

@@ -3,6 +3,7 @@
 A guess only goes into a plan, where the author sees it. Nothing is guessed this way at verify time.
 """
 
+import contextlib
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,7 @@ from typing import Any
 from lrm_verify.author.log import Log
 from lrm_verify.errors import Problem
 from lrm_verify.readers.json_stream import JsonStream
+from lrm_verify.readers.table_layout import plain_name
 
 Keys = tuple[str, ...]
 
@@ -45,6 +47,9 @@ def guess_keys(records: Sequence[Any]) -> dict[str, Keys]:
         if named:
             best = roles[role] = min(named, key=lambda k: (len(k), rank[identifier(k[-1])]))
             free.remove(best)
+    for keys in free:
+        if list(map(identifier, keys)) == ["answer"]:  # beside a gold answer, it is the model's
+            roles.setdefault("output", keys)
     return roles
 
 
@@ -58,6 +63,8 @@ def fields_of(records: Sequence[Any]) -> list[Keys]:
     def walk(value: Any, keys: Keys) -> Iterator[Keys]:
         if isinstance(value, dict) and len(keys) < _DEPTH:
             for key, inner in value.items():
+                if (plain := plain_name(key)) != key and plain in value and value[plain] is inner:
+                    continue  # a table's column also has a plain name, which is the one to use
                 yield (*keys, key)
                 yield from walk(inner, (*keys, key))
 
@@ -84,7 +91,7 @@ def path_of(keys: Keys) -> str:
 
 
 def guess_format(log: Log) -> dict[str, str]:
-    """The plan keys that read this file: `format`, and maybe `records`. Empty when none would."""
+    """The plan keys that read this file: format, maybe records or encoding. Else empty."""
     head = log.head.strip()
     if not head or b"\0" in head[:1024]:
         return {}
@@ -94,7 +101,20 @@ def guess_format(log: Log) -> dict[str, str]:
     counts = {mark: sum(mark in line for line in lines) for mark in (b"\t", b",", b";", b"|")}
     if max(counts.values()) < 2:
         return {}
-    return {"format": "tsv" if counts[b"\t"] == max(counts.values()) else "csv"}
+    found = {"format": "tsv" if counts[b"\t"] == max(counts.values()) else "csv"}
+    return found | ({"encoding": "cp1252"} if _is_legacy(log) else {})
+
+
+def _is_legacy(log: Log) -> bool:
+    """Excel's plain CSV: past ASCII, nothing in it is UTF-8."""
+    legacy = False
+    with contextlib.suppress(Problem):
+        for chunk in log.reading().utf8():
+            if not chunk.isascii():
+                if not chunk.decode(errors="ignore").isascii():
+                    return False
+                legacy = legacy or not chunk[:-3].isascii()  # the end may be a cut character
+    return legacy
 
 
 def _json_format(log: Log) -> dict[str, str]:
