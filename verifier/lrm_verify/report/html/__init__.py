@@ -1,0 +1,74 @@
+"""The report as one page that makes no request.
+
+Only our own script and style can run, by their hashes. An archive's text reaches the page through
+`markup.h`, which escapes it, or as compressed JSON that the script only ever adds as text nodes.
+"""
+
+import base64
+import gzip
+import hashlib
+import json
+from collections.abc import Sequence
+from importlib.resources import files
+
+from lrm_verify.archive import Snapshot
+from lrm_verify.claims.set_run import SetRun
+from lrm_verify.report.html import overview
+from lrm_verify.report.html.evidence import Evidence
+from lrm_verify.report.html.markup import Markup, h
+from lrm_verify.report.html.sets import result_sets
+from lrm_verify.report.html.sources import sources
+from lrm_verify.report.model import Report
+from lrm_verify.version import VERSION
+
+__all__ = ["render_page"]
+
+
+def render_page(report: Report, runs: Sequence[SetRun], snapshot: Snapshot | None) -> bytes:
+    """Call it while the runs and the snapshot are still open."""
+    style, script = (
+        files(__name__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js")
+    )
+    policy = (
+        f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+    evidence = Evidence(runs)
+    main = h(
+        "main",
+        overview.verdict(report),
+        overview.checks(report),
+        h("noscript", h("p.notice", "Opening the rows behind a number needs JavaScript.")),
+        overview.left_out(evidence),
+        overview.findings(report, runs, evidence),
+        result_sets(report, runs, evidence),
+        sources(runs, snapshot),
+        h(
+            "footer.soft",
+            f"Written by lrm-verify {VERSION}. This page is not signed: ",
+            "if someone else made it, run lrm-verify on the archive yourself.",
+        ),
+    )
+    data = json.dumps(evidence.to_json(), separators=(",", ":")).encode()
+    packed = base64.b64encode(gzip.compress(data, 5, mtime=0)).decode()
+    head = h(
+        "head",
+        h("meta", charset="utf-8"),
+        h("meta", http_equiv="Content-Security-Policy", content=policy),
+        h("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        h("link", rel="icon", href="data:,"),  # or a browser asks the server for one
+        h("title", f"{overview.verdict_word(report).capitalize()}: {report.path}"),
+        h("style", Markup(style)),
+    )
+    body = h(
+        "body",
+        main,
+        h("dialog", aria_labelledby="title"),
+        h("script", Markup(packed), type="text/plain", id="evidence"),
+        h("script", Markup(script), type="module"),
+    )
+    return f"<!doctype html>\n{h('html', head, body, lang='en').source}\n".encode()
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

@@ -1,0 +1,134 @@
+"""The top of the page: the verdict, its limits, each check, and the findings."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from lrm_verify.claims.set_run import SetRun
+from lrm_verify.findings import Finding, Severity, Verdict
+from lrm_verify.report.explain_rows import Rank, where
+from lrm_verify.report.html.evidence import LONGEST_TEXT, Evidence
+from lrm_verify.report.html.markup import Content, Markup, badge, glyph, h, tone
+from lrm_verify.report.model import NOT_PROVEN, Report
+from lrm_verify.report.terminal import headline_text
+from lrm_verify.text import plural, shorten
+
+_FINDINGS_SHOWN = 5  # of each code, before the rest are folded
+_RANKS = {
+    Rank.TROUBLE: "with trouble",
+    Rank.EXCLUDED: "excluded",
+    Rank.FAILURE: "failing",
+    Rank.OTHER: "with nothing amiss",
+}
+
+
+def verdict_word(report: Report) -> str:
+    """Only a sealed, signed study earns the word "verified"."""
+    passed_unsealed = report.verdict is Verdict.VERIFIED and not report.sealed
+    return "ready to seal" if passed_unsealed else str(report.verdict)
+
+
+def verdict(report: Report) -> Markup:
+    word, text = verdict_word(report), headline_text(report)
+    facts: list[tuple[str, Content]] = [("Study", h("code", report.path))]
+    if report.digest:
+        facts.append(("Digest", h("code", report.digest)))
+    for signer in report.signers:
+        trust = "not pinned: anyone can make a key"
+        if signer.pinned:
+            trust = f"pinned as {shorten(signer.principal or '')}"
+        facts.append(("Signer", [h("code", signer.fingerprint), f" ({trust})"]))
+    if not report.sealed:
+        facts.append(("Seal", "Not sealed. This dry run checked no checksum or signature."))
+    return h(
+        f"header.verdict.{tone(word)}",
+        h("h1", glyph(word), word.capitalize()),
+        h("p.headline", f"{text[0].upper()}{text[1:]}."),
+        h("dl.facts", ([h("dt", name), h("dd", value)] for name, value in facts)),
+        h("p.limits", NOT_PROVEN),
+    )
+
+
+def checks(report: Report) -> Markup:
+    cards = (
+        h("li", h("b", check.name), badge(check.status), h("p", check.detail))
+        for check in report.checks
+    )
+    return h("ul.checks", cards, aria_label="Checks")
+
+
+def findings(report: Report, runs: Sequence[SetRun], evidence: Evidence) -> Content:
+    groups: dict[tuple[Severity, str], list[Finding]] = defaultdict(list)
+    for finding in sorted(report.findings, key=lambda each: list(Severity).index(each.severity)):
+        groups[finding.severity, finding.code].append(finding)
+    if not groups:
+        return None
+    links = _Links(runs, evidence)
+    blocks = []
+    for (severity, code), group in groups.items():
+        items = [h("li", _finding(each), links.button(each)) for each in group]
+        more = items[_FINDINGS_SHOWN:]
+        advice = dict.fromkeys(each.advice for each in group if each.advice)
+        count = sum(each.count for each in group)
+        block = h(
+            "details.finding",
+            h("summary", badge(severity), h("code", code), h("span.soft", f"× {count:,}")),
+            h("ul", items[:_FINDINGS_SHOWN]),
+            h("details", h("summary", "The others"), h("ul", more)) if more else None,
+            (h("p.soft", text) for text in advice),
+            open=None if severity is Severity.NOTE else "",
+        )
+        blocks.append(block)
+    return h("section", h("h2", "Findings"), h("div.card", blocks), id="findings")
+
+
+def _finding(finding: Finding) -> Markup:
+    place = where(finding.file, finding.line) if finding.file else finding.set
+    return h("div", shorten(finding.message, 2000), h("code.place", place) if place else None)
+
+
+class _Links:
+    """From a finding to the claim or the rows that it is about."""
+
+    def __init__(self, runs: Sequence[SetRun], evidence: Evidence) -> None:
+        self._evidence, self._runs = evidence, {run.name: run for run in runs}
+        self._trouble: dict[tuple[str | None, str | None, int | None], list[int]] = {}
+        for name, reader in evidence.readers.items():
+            for row, rank in enumerate(reader.ranks):
+                if rank == Rank.TROUBLE:
+                    self._trouble.setdefault((name, *reader.rows.place(row)), []).append(row)
+
+    def button(self, finding: Finding) -> Content:
+        if not (run := self._runs.get(finding.set or "")) or not run.result_set:
+            return None
+        if finding.file == run.result_set.published.file:
+            named = [
+                self._evidence.claim_views[run.name, at]
+                for at, claim in enumerate(run.claims)
+                if finding.message.startswith(f"{claim.name}: ")
+            ]
+            return h("button.link", "Trace", data_view=named[0]) if len(named) == 1 else None
+        rows = self._trouble.get((run.name, finding.file, finding.line), [])
+        if len(rows) > 1:  # one line of JSON, or one fixture, can stand for many rows
+            name = self._evidence.readers[run.name].rows.name
+            rows = [row for row in rows[:5000] if f"{name(row)}:" in f"{finding.message}:"]
+        if len(rows) != 1:
+            return None
+        title = self._evidence.readers[run.name].rows.name(rows[0])
+        return h("button.link", "Read", data_view=self._evidence.view(run.name, title, rows))
+
+
+def left_out(evidence: Evidence) -> Content:
+    lines = []
+    if missing := +evidence.left_out:
+        total = sum(reader.rows.size for reader in evidence.readers.values())
+        kinds = ", ".join(f"{missing[rank]:,} {_RANKS[rank]}" for rank in sorted(missing))
+        lines.append(f"It leaves out {missing.total():,} of {plural(total, 'row')}: {kinds}.")
+    if evidence.cut:
+        lines.append(f"It cuts {plural(evidence.cut, 'text')} at {LONGEST_TEXT:,} characters.")
+    if evidence.untraced:
+        lines.append(f"It has no steps or rows for {plural(evidence.untraced, 'claim')}.")
+    if not lines:
+        return None
+    rest = " The verdict, counts and charts cover everything. lrm-verify explain exports any row."
+    title = h("b", "This page does not hold the whole study. ")
+    return h("p.notice", title, " ".join(lines), rest, id="left-out")

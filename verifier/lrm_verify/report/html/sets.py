@@ -1,0 +1,137 @@
+"""Each result set: its tables as published, its other claims, and its diagnostics beside it."""
+
+from collections.abc import Iterator, Sequence
+
+from lrm_verify.claims.matching import Status
+from lrm_verify.claims.result import ClaimResult
+from lrm_verify.claims.set_run import SetRun
+from lrm_verify.report.explain_rows import Rank
+from lrm_verify.report.explain_steps import interval, weight
+from lrm_verify.report.html.chart import failure_chart
+from lrm_verify.report.html.evidence import Evidence
+from lrm_verify.report.html.markup import Content, Markup, glyph, h, tone
+from lrm_verify.report.model import Report, SetSummary
+from lrm_verify.study.published import Table
+from lrm_verify.text import plural
+
+
+def result_sets(report: Report, runs: Sequence[SetRun], evidence: Evidence) -> Content:
+    by_name = {run.name: run for run in runs}
+    families: dict[str, list[SetSummary]] = {}
+    for summary in sorted(report.sets, key=lambda each: each.of is not None):
+        if summary.name in by_name:
+            families.setdefault(summary.of or summary.name, []).append(summary)
+    if not families:
+        return h("p.notice", "No result set was read, so there are no claims or rows to show.")
+
+    def gravity(family: list[SetSummary]) -> tuple[bool, bool]:
+        claims = (claim for each in family for claim in by_name[each.name].claims)
+        sound = all(claim.status is Status.MATCH for claim in claims)
+        return sound, family[0].role != "confirmatory"
+
+    blocks, links = [], []
+    for at, family in enumerate(sorted(families.values(), key=gravity)):
+        first, *others = (_set(each, by_name[each.name], evidence) for each in family)
+        beside = h("div.diagnostics", others) if others else None
+        blocks.append(h("div.family", first, beside, id=f"set-{at}"))
+        links.append(h("a", family[0].name, href=f"#set-{at}"))
+    tools = h(
+        "div.tools",
+        h("input", type="search", id="find", placeholder="Find a claim", aria_label="Find a claim"),
+        h("label", h("input", type="checkbox", id="amiss"), "Only those that do not match"),
+        h("span.soft", id="found", role="status"),
+    )
+    return h(
+        "section",
+        h("h2", "Claims, as published"),
+        h("p.soft", "✓ matches the evidence, ✕ does not, ? could not be checked. ", _HINT),
+        tools,
+        h("nav", links, aria_label="Result sets") if len(links) > 1 else None,
+        blocks,
+        id="claims",
+    )
+
+
+_HINT = h("span.screen", "Choose a number to see the rows behind it.")
+
+
+def _set(summary: SetSummary, run: SetRun, evidence: Evidence) -> Markup:
+    role = f"post hoc diagnostic of {summary.of}" if summary.of else summary.role
+    tables = run.result_set.published.tables if run.result_set else ()
+    in_tables = {cell for table in tables for row in table.rows for cell in row.cells}
+    others = [at for at in range(len(run.claims)) if at not in in_tables]
+    reader = evidence.readers.get(run.name)
+    return h(
+        "article.card.set",
+        h("h3", summary.name, h("span.tag", role) if role else None),
+        h("p", summary.title) if summary.title else None,
+        h("p.soft", _freeze(summary)) if run.result_set else None,
+        None if reader else h("p.notice", "This set could not be read. The findings say why."),
+        (_table(table, run, evidence) for table in tables),
+        h("ul.claims", (_listed(run, at, evidence) for at in others)) if others else None,
+        failure_chart(run.name, evidence) if reader else None,
+        h("p.actions", _row_buttons(summary, evidence)) if reader else None,
+    )
+
+
+def _freeze(summary: SetSummary) -> Content:
+    if not summary.freeze:
+        return "Not frozen."
+    state = "Matches its freeze " if summary.freeze_holds else "Changed since its freeze "
+    caution = ". A freeze by itself does not show when it was made."
+    return [state, h("code", summary.freeze[:12]), caution]
+
+
+def _table(table: Table, run: SetRun, evidence: Evidence) -> Markup:
+    def cell(at: int | None) -> Markup:
+        if at is None:
+            return h("td.soft", "–")
+        claim = run.claims[at]
+        return h("td", _number(run, at, evidence), _caveats(claim), h("small", interval(claim)))
+
+    head = h("tr", (h("th", text, scope="col") for text in table.headers))
+    body = (
+        h("tr.entry", h("th", row.name, scope="row"), map(cell, row.cells)) for row in table.rows
+    )
+    return h("div.scroll", h("table", h("caption", table.name), h("thead", head), h("tbody", body)))
+
+
+def _listed(run: SetRun, at: int, evidence: Evidence) -> Markup:
+    claim = run.claims[at]
+    about = (h("small", text) for text in (weight(claim), *claim.notes))
+    words = h("div", h("span", claim.name), _caveats(claim), about)
+    return h("li.entry", words, _number(run, at, evidence))
+
+
+def _number(run: SetRun, at: int, evidence: Evidence) -> Markup:
+    claim = run.claims[at]
+    said = f"{claim.status}: recomputed {claim.shown}" if claim.shown else str(claim.status)
+    return h(
+        f"button.number.{tone(claim.status)}",
+        h("span", h("bdi", claim.printed), glyph(claim.status)),
+        None if claim.status is Status.MATCH else h("small", said),
+        data_view=evidence.claim_views[run.name, at],
+        data_find=f"{run.name} {claim.name}",
+        aria_label=f"{claim.name}: printed {claim.printed}, {said}",
+    )
+
+
+def _caveats(claim: ClaimResult) -> Content:
+    return [h("small.caveat", f"! {text}") for text in claim.caveats]
+
+
+def _row_buttons(summary: SetSummary, evidence: Evidence) -> Iterator[Markup]:
+    reader = evidence.readers[summary.name]
+    every = range(reader.rows.size)
+    trouble = [row for row in every if reader.ranks[row] == Rank.TROUBLE]
+    choices: dict[str, Sequence[int]] = {
+        f"All {plural(len(every), 'row')}": every,
+        f"{plural(len(trouble), 'row')} with trouble": trouble,
+    }
+    original = evidence.readers.get(summary.of or "")
+    if original and original.rows.size == len(every):
+        changed = [row for row in every if reader.status(row) != original.status(row)]
+        choices[f"{plural(len(changed), 'outcome')} changed from the original"] = changed
+    for title, rows in choices.items():
+        if rows:
+            yield h("button.link", title, data_view=evidence.view(summary.name, title, rows))
