@@ -10,6 +10,7 @@ def seal_and_verify(name, tmp_path):
     folder = copy_of(shared(f"studies/{name}"), tmp_path / name)
     lrm_verify.seal(folder, tmp_path / "archive.zip", allow_findings=True)
     report = lrm_verify.verify(tmp_path / "archive.zip")
+    assert codes(report, "warning") == set()
     wrong = {claim.printed: claim.recomputed for claim in report.claims if claim.status != "match"}
     return report, (report.verdict, report.sets[0].rows, len(report.claims)), wrong
 

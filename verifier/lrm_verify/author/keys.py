@@ -2,10 +2,15 @@
 
 from collections.abc import Callable
 
+from lrm_verify.archive import SIGNATURES
 from lrm_verify.findings import Finding, Severity
-from lrm_verify.signing import SigningKey
+from lrm_verify.signing import Signer, SigningKey
 
 Passphrase = Callable[[], str] | str | None
+
+
+def signer_of(key: SigningKey) -> Signer:
+    return Signer(key.public.fingerprint, key.public.kind, SIGNATURES + key.filename, False, None)
 
 
 def key_notes(key: SigningKey) -> list[Finding]:

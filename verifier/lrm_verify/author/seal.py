@@ -16,7 +16,7 @@ from lrm_verify.archive import (
     format_checksums,
     recover_seal,
 )
-from lrm_verify.author.keys import Passphrase, key_notes
+from lrm_verify.author.keys import Passphrase, key_notes, signer_of
 from lrm_verify.author.refusal import Refused
 from lrm_verify.claims.sealed_results import sealed_claims
 from lrm_verify.claims.set_run import SetRun
@@ -27,7 +27,7 @@ from lrm_verify.pipeline import Audit, audit
 from lrm_verify.pipeline.state import as_findings
 from lrm_verify.replay.drift import format_scores
 from lrm_verify.report.model import Report
-from lrm_verify.signing import NAMESPACE, Signer, SigningKey, load_key, scan_secrets
+from lrm_verify.signing import NAMESPACE, SigningKey, load_key, scan_secrets
 from lrm_verify.study.manifest import format_manifest, manifest_file, manifest_names, scores_file
 from lrm_verify.text import listing
 
@@ -65,8 +65,7 @@ def seal(
                     sealed, notes = _signed(_described(state, state.snapshot), signing_key, state)
                     commit_seal(sealed, root, target, compression, state.options.progress)
                     state.findings += obstacles + notes
-                    public, file = signing_key.public, SIGNATURES + signing_key.filename
-                    state.signers = [Signer(public.fingerprint, public.kind, file, False, None)]
+                    state.signers = [signer_of(signing_key)]
                     return replace(state.report(), sealed=True, digest=sealed.digest)
         state.findings += obstacles
         raise Refused(state.report())
@@ -106,7 +105,7 @@ def _manifest(snapshot: Snapshot, run: SetRun) -> bytes:
 
 
 def _signed(study: Snapshot, key: SigningKey, state: Audit) -> tuple[Snapshot, list[Finding]]:
-    checksums, file = format_checksums(study), SIGNATURES + key.filename
+    checksums, file = format_checksums(study), signer_of(key).file
     # Earlier signatures always go, so that an anonymous seal never carries a named one along.
     earlier = [name for name in study.names(SIGNATURES) if name.endswith((".sig", ".tsr"))]
     sealed = study.replacing({CHECKSUMS: checksums, file: key.sign(checksums, NAMESPACE)}, earlier)

@@ -50,6 +50,7 @@ class Checker:
         self.parser = Parser(result_set.plan, replay.columns, limits)
         self.evaluator = Evaluator(rows, replay.columns, call, limits)
         self.support = SupportFinder(self.evaluator)
+        self.scores_used: set[str] = set()  # by the claims checked so far
 
     def check_all(self, tally: Tally) -> list[ClaimResult]:
         claims, state = self._set.published.claims, self.evaluator.rows.state
@@ -95,6 +96,7 @@ class Checker:
             )
         expressions = self.expressions(claim)
         leaves = leaves_of(expressions)
+        self.scores_used |= self._scores_read(leaves)
         support = self.support.of(leaves)
         values, reason = self._values(expressions, numbers, claim)
         if support.flaws:
@@ -138,12 +140,15 @@ class Checker:
                 reason = str(error)
         return values, reason
 
+    def _scores_read(self, leaves: set[Leaf]) -> set[str]:
+        if any(isinstance(leaf, AuthorFunction) for leaf in leaves):  # it is given every column
+            return set(self._replay.columns)
+        return {leaf.name for leaf in leaves}
+
     def _stored_scores(self, leaves: set[Leaf]) -> list[str]:
         """Scores that the claim takes on trust although the set has a scorer."""
         stored = self._replay.stored_only if self._set.plan.scorer else frozenset()
-        if any(isinstance(leaf, AuthorFunction) for leaf in leaves):  # it is given every column
-            return sorted(stored)
-        return sorted(stored & {leaf.name for leaf in leaves})
+        return sorted(stored & self._scores_read(leaves))
 
     def _report(self, result: ClaimResult, stored: list[str], tally: Tally) -> None:
         if result.status is Status.UNSUPPORTED:

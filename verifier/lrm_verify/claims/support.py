@@ -45,7 +45,8 @@ class SupportFinder:
             map(self._unsound.select, {self._planned(leaf.where) for leaf in leaves})
         )
 
-    def of(self, leaves: set[Leaf]) -> Support:
+    def counted_rows(self, leaves: set[Leaf]) -> Sequence[int]:
+        """The same, but for those on which a score that they read is not applicable."""
         left_out: set[int] = set()
         for leaf in leaves:
             if isinstance(leaf, ScoreColumn) and leaf.name in self._gaps:
@@ -55,6 +56,11 @@ class SupportFinder:
                 )
                 self._evaluator.spend(len(chosen))
                 left_out.update(row for row in chosen if column[row] is None)
+        every = self.rows(leaves)
+        return [row for row in every if row not in left_out] if left_out else every
+
+    def of(self, leaves: set[Leaf]) -> Support:
+        counted = len(self.counted_rows(leaves))
         unsound = self.unsound_rows(leaves)
         self._evaluator.spend(len(unsound) * (1 + len(self._rows.exclusions)))
         states = Counter(map(self._rows.state.__getitem__, unsound))
@@ -62,8 +68,8 @@ class SupportFinder:
         for exclusion, rows in self._rows.exclusions:
             excluded[exclusion.reason] += len(rows.intersection(unsound))
         return Support(
-            n=len(self.rows(leaves)) - len(left_out),
-            not_applicable=len(left_out),
+            n=counted,
+            not_applicable=len(self.rows(leaves)) - counted,
             flaws={word: states[state] for state, word in _FLAWS.items() if states[state]},
             excluded=dict(+excluded),
         )

@@ -14,7 +14,19 @@ from lrm_verify.findings import verdict_of
 from lrm_verify.text import printable, suggest
 from lrm_verify.version import VERSION
 
-COMMANDS = ("verify", "init", "check", "freeze", "seal")
+COMMANDS = (
+    "verify",
+    "init",
+    "check",
+    "freeze",
+    "seal",
+    "sign",
+    "draft",
+    "table",
+    "explain",
+    "diff",
+    "receipt",
+)
 
 
 class _Commands(click.Group):

@@ -3,17 +3,30 @@
 import click
 
 from lrm_verify.cli.output import show_report
-from lrm_verify.cli.shared_options import report_options, run_options
-from lrm_verify.options import RunOptions
-from lrm_verify.pipeline import check
+from lrm_verify.cli.report_files import check_targets, write_page
+from lrm_verify.cli.shared_options import report_options, review_options, run_options
+from lrm_verify.options import Options, RunOptions, existing
+from lrm_verify.pipeline import audit
 
 
 @click.command("check")
 @click.argument("folder", metavar="DIR")
+@review_options
 @report_options
 @run_options
-def command(folder: str, as_json: bool, everything: bool, run: RunOptions) -> int:
-    """Try a study before sealing it. Writes nothing."""
-    report = check(folder, **run)
-    show_report(report, as_json, everything)
+def command(
+    folder: str,
+    paper: str | None,
+    html: str | None,
+    as_json: bool,
+    everything: bool,
+    run: RunOptions,
+) -> int:
+    """Try a study before sealing it, without changing it."""
+    check_targets([html], folder, paper)
+    with audit(existing(folder, folder=True), Options(**run), None, paper) as state:
+        report = state.report()
+        show_report(report, as_json, everything)
+        if html:
+            write_page(html, report, state)
     return report.exit_code

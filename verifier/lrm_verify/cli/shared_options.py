@@ -54,6 +54,15 @@ pin_options = together(
     ),
     click.option("--digest", metavar="HEX", help="Require this archive digest."),
     click.option("--freeze", multiple=True, metavar="HEX", help="Require this freeze digest."),
+    click.option(
+        "--tsa-root", multiple=True, metavar="CERT", help="Trust this timestamp authority."
+    ),
+)
+review_options = together(
+    click.option(
+        "--paper", metavar="FILE", help="Also find each claim in your copy of the article."
+    ),
+    click.option("--html", metavar="FILE", help="Also write the report as one page."),
 )
 report_options = together(
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
@@ -72,7 +81,7 @@ def run_options(command: Command) -> Command:
     @together(
         click.option(
             "--sandbox",
-            type=click.Choice(["auto", "native"]),
+            type=click.Choice(["auto", "native", "wasm"]),
             default="auto",
             help="What confines the scorer.",
         ),

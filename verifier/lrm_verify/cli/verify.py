@@ -1,16 +1,30 @@
 """lrm-verify ARCHIVE"""
 
+from pathlib import Path
+
 import click
 
 from lrm_verify.cli.output import show_report
-from lrm_verify.cli.shared_options import pin_options, report_options, run_options
-from lrm_verify.options import RunOptions
-from lrm_verify.pipeline import verify
+from lrm_verify.cli.report_files import check_targets, write_page, write_receipt
+from lrm_verify.cli.shared_options import (
+    ask_passphrase,
+    key_option,
+    pin_options,
+    report_options,
+    review_options,
+    run_options,
+)
+from lrm_verify.options import Options, RunOptions
+from lrm_verify.pipeline import Pins, audit
+from lrm_verify.signing import load_key
 
 
 @click.command("verify")
 @click.argument("archive")
 @pin_options
+@review_options
+@click.option("--receipt", metavar="FILE", help="Sign what you found, as FILE and FILE.sig.")
+@key_option
 @report_options
 @run_options
 def command(
@@ -18,11 +32,26 @@ def command(
     signer: tuple[str, ...] | None,
     digest: str | None,
     freeze: tuple[str, ...],
+    tsa_root: tuple[str, ...],
+    paper: str | None,
+    html: str | None,
+    receipt: str | None,
+    key: str | None,
     as_json: bool,
     everything: bool,
     run: RunOptions,
 ) -> int:
     """Verify a zip or a sealed folder (the default command)."""
-    report = verify(archive, signer=signer, digest=digest, freeze=freeze, **run)
-    show_report(report, as_json, everything)
+    if key and not receipt:
+        raise click.UsageError("--key signs a --receipt; to require the author's key, use --signer")
+    check_targets([html, receipt, receipt and f"{receipt}.sig"], archive, paper, key)
+    pins = Pins.of(signer, digest, freeze, tsa_root)
+    signing_key = load_key(Path(key) if key else None, ask_passphrase) if receipt else None
+    with audit(archive, Options(**run), pins, paper) as state:
+        report = state.report()
+        show_report(report, as_json, everything)
+        if html:
+            write_page(html, report, state)
+        if receipt and signing_key:
+            write_receipt(receipt, report, state, signing_key, paper)
     return report.exit_code

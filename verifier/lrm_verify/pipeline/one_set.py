@@ -15,6 +15,8 @@ from lrm_verify.replay.author_code import AuthorCode
 from lrm_verify.replay.drift import check_drift
 from lrm_verify.replay.functions import Functions
 from lrm_verify.replay.rescore import rescore
+from lrm_verify.review.bearing import add_bearing
+from lrm_verify.review.probe import probe_scorer
 from lrm_verify.study.freeze import check_freeze, load_freeze, scorer_files
 from lrm_verify.study.manifest import Manifest, check_manifest, load_manifest, scores_file
 from lrm_verify.study.result_set import check_files, load_set
@@ -58,7 +60,9 @@ def _steps(state: Audit, snapshot: Snapshot, run: SetRun, tally: Tally) -> None:
     functions = state.enter_context(Functions(rows, replay, code))
     run.checker = Checker(found, rows, replay, functions.call, limits)
     run.claims = run.checker.check_all(tally)
+    add_bearing(run)
     functions.close()
+    run.findings += probe_scorer(run)
     if manifest and all(finding.code != "score-drift" for finding in tally.findings):
         run.findings += check_sealed_results(manifest, run.claims)
 

@@ -5,17 +5,20 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from lrm_verify.archive import Snapshot
 from lrm_verify.claims.set_run import SetRun
 from lrm_verify.errors import Problem, UsageError
 from lrm_verify.findings import Finding, Severity
-from lrm_verify.options import Options, Several, StrPath, parse_digest, several
+from lrm_verify.options import Options, Several, StrPath, existing, parse_digest, several
 from lrm_verify.replay.sandbox import Engine, choose_engine
 from lrm_verify.report.model import Check, Report
-from lrm_verify.report.summary import set_checks, summarise
+from lrm_verify.report.summary import paper_check, set_checks, summarise
 from lrm_verify.signing import Signer, Trust, load_trust
+
+if TYPE_CHECKING:
+    from lrm_verify.review.paper import PaperCheck
 
 
 @dataclass(frozen=True)
@@ -25,14 +28,22 @@ class Pins:
     trust: Trust | None = None
     digest: str | None = None
     freezes: tuple[str, ...] = ()
+    tsa_roots: tuple[Path, ...] = ()
 
     @classmethod
-    def of(cls, signer: Several = None, digest: str | None = None, freeze: Several = None) -> Self:
+    def of(
+        cls,
+        signer: Several = None,
+        digest: str | None = None,
+        freeze: Several = None,
+        tsa_root: Several = None,
+    ) -> Self:
         # An empty list of signers is an error, never the same as trusting anyone.
         return cls(
             None if signer is None else load_trust(several(signer)),
             None if digest is None else parse_digest(digest),
             tuple(map(parse_digest, several(freeze))),
+            tuple(map(existing, several(tsa_root))),
         )
 
 
@@ -70,6 +81,7 @@ class Audit(contextlib.ExitStack[None]):
         self.checks: list[Check] = []
         self.findings: list[Finding] = []  # about the study as a whole
         self.runs: list[SetRun] = []
+        self.paper: PaperCheck | None = None
         self._engine: Engine | None = None
 
     def engine(self) -> Engine:
@@ -93,6 +105,7 @@ class Audit(contextlib.ExitStack[None]):
                 f"under {engine.description}" if engine and engine.name != "none" else "unconfined"
             )
             checks += set_checks(sets, claims, findings, where)
+            checks += [paper_check(self.paper)] if self.paper else []
         else:
             checks.append(Check("Claims", "skipped", "none was read, and no code was run"))
         return Report(
@@ -105,4 +118,5 @@ class Audit(contextlib.ExitStack[None]):
             checks=checks,
             sets=sets,
             claims=claims,
+            paper=self.paper,
         )

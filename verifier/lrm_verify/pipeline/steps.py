@@ -4,7 +4,8 @@
 2. Check them against CHECKSUMS, and CHECKSUMS against its signatures and the reviewer's pins.
    If anything is amiss, stop: no plan is read and no code runs.
 3. For each result set: load its plan, read and join its rows, score them, and check its claims.
-4. The verdict follows from the findings.
+4. Look for the claims in the reviewer's copy of the article, if there is one.
+5. The verdict follows from the findings.
 """
 
 import contextlib
@@ -30,28 +31,42 @@ def verify(
     signer: Several = None,
     digest: str | None = None,
     freeze: Several = None,
+    tsa_root: Several = None,
+    paper: StrPath | None = None,
     **options: Unpack[RunOptions],
 ) -> Report:
     """Verify a zip or a sealed folder. Only the caller's own mistakes raise, as UsageError."""
-    with audit(archive, Options(**options), Pins.of(signer, digest, freeze)) as done:
+    pins = Pins.of(signer, digest, freeze, tsa_root)
+    with audit(archive, Options(**options), pins, paper) as done:
         return done.report()
 
 
-def check(folder: StrPath, **options: Unpack[RunOptions]) -> Report:
+def check(
+    folder: StrPath, *, paper: StrPath | None = None, **options: Unpack[RunOptions]
+) -> Report:
     """An author's dry run: everything but checksums, signatures and manifests. Writes nothing."""
-    with audit(existing(folder, folder=True), Options(**options), None) as done:
+    with audit(existing(folder, folder=True), Options(**options), None, paper) as done:
         return done.report()
 
 
 @contextlib.contextmanager
-def audit(path: StrPath, options: Options, pins: Pins | None) -> Iterator[Audit]:
+def audit(
+    path: StrPath, options: Options, pins: Pins | None, paper: StrPath | None = None
+) -> Iterator[Audit]:
     """Run the steps and keep the evidence open. With no pins, the study is taken as unsealed."""
+    if paper is not None:  # first, so that a wrong file name does not cost a whole run
+        from lrm_verify.review.paper import check_paper, load_paper
+
+        article = load_paper(existing(paper), options.limits)
     with Audit(path, options, sealed=pins is not None) as state:
         with as_findings(state.findings):
             snapshot = open_archive(existing(path), options.limits, options.progress)
             state.snapshot = state.enter_context(snapshot)
             if pins is None or check_integrity(state, snapshot, pins):
                 _check_study(state, snapshot, pins)
+            if paper is not None and state.runs:
+                state.paper = check_paper(article, state.runs)
+                state.findings += state.paper.findings
         yield state
 
 

@@ -1,12 +1,15 @@
 """The report: plain data, with nothing left open."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lrm_verify.claims.result import ClaimResult
 from lrm_verify.findings import Finding, Verdict, verdict_of
 from lrm_verify.signing import Signer
 from lrm_verify.version import VERSION
+
+if TYPE_CHECKING:
+    from lrm_verify.review.paper import PaperCheck
 
 NOT_PROVEN = (
     "A pass does not prove that a model wrote these outputs, that no other run was hidden, "
@@ -51,6 +54,7 @@ class Report:
     checks: list[Check] = field(default_factory=list)
     sets: list[SetSummary] = field(default_factory=list)
     claims: list[ClaimResult] = field(default_factory=list)
+    paper: "PaperCheck | None" = None
 
     @property
     def verdict(self) -> Verdict:
@@ -72,6 +76,8 @@ class Report:
             "sets": list(map(asdict, self.sets)),
             "claims": [claim.to_json() for claim in self.claims],
             "findings": [finding.to_json() for finding in self.findings],
+            "paper": self.paper
+            and {k: v for k, v in asdict(self.paper).items() if k != "findings"},
             "not_proven": NOT_PROVEN,
             "version": VERSION,
         }

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from lrm_verify.claims.matching import Status
 from lrm_verify.claims.result import ClaimResult
@@ -11,6 +12,9 @@ from lrm_verify.findings import Finding, Verdict, verdict_of
 from lrm_verify.readers.rows import Score, State
 from lrm_verify.report.model import Check, SetSummary
 from lrm_verify.text import plural
+
+if TYPE_CHECKING:
+    from lrm_verify.review.paper import PaperCheck
 
 OK_OUTCOME = "ok"
 _MOST_KINDS = 40  # a column with more distinct texts holds answers, not outcome labels
@@ -102,3 +106,9 @@ def set_checks(
             f"{matches:,} of {len(claims):,} match",
         ),
     ]
+
+
+def paper_check(paper: "PaperCheck") -> Check:
+    found = sum(claim.status == "found" for claim in paper.claims)
+    detail = f"{found:,} of {plural(len(paper.claims), 'claim')} found as printed in {paper.file}"
+    return Check("Paper", status_of(paper.findings, 0 < found == len(paper.claims)), detail)

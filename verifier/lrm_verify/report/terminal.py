@@ -8,10 +8,11 @@ from lrm_verify.claims.result import ClaimResult
 from lrm_verify.findings import Finding, Severity, Verdict
 from lrm_verify.report.lines import Line, aligned
 from lrm_verify.report.model import NOT_PROVEN, Report, SetSummary
+from lrm_verify.signing import Signer
 from lrm_verify.text import listing, plural, shorten
 
 _STYLES = {
-    **dict.fromkeys(("verified", "ok", "match"), "bold green"),
+    **dict.fromkeys(("verified", "ok", "match", "holds"), "bold green"),
     **dict.fromkeys(("refuted", "failed", "error", "mismatch", "rounding"), "bold red"),
     **dict.fromkeys(("incomplete", "unchecked", "unsupported", "warning"), "bold yellow"),
 }
@@ -30,9 +31,7 @@ def report_lines(report: Report, everything: bool = False) -> Iterator[Line]:
         yield Line()
     if report.digest:
         yield Line(report.digest, "Digest".ljust(_MARK))
-    for signer in report.signers:
-        trust = f"pinned as {shorten(signer.principal or '')}" if signer.pinned else "not pinned"
-        yield Line(f"{signer.fingerprint} ({trust})", "Signer".ljust(_MARK))
+    yield from map(signer_line, report.signers)
     for check in report.checks:
         yield marked(check.status, f"{check.name}: {check.detail}")
     yield Line()
@@ -48,6 +47,17 @@ def marked(word: str, text: str) -> Line:
     return Line(text, word.ljust(_MARK - 1) + " ", _STYLES.get(word, "dim"))
 
 
+def signer_line(signer: Signer) -> Line:
+    trust = f"pinned as {shorten(signer.principal or '')}" if signer.pinned else "not pinned"
+    return Line(f"{signer.fingerprint} ({trust})", "Signer".ljust(_MARK))
+
+
+def verdict_word(report: Report) -> str:
+    """Only a sealed, signed study earns "verified"."""
+    passed_unsealed = report.verdict is Verdict.VERIFIED and not report.sealed
+    return "READY" if passed_unsealed else report.verdict.upper()
+
+
 def headline_text(report: Report) -> str:
     if report.verdict is Verdict.REFUTED:
         return "the evidence contradicts something"
@@ -58,11 +68,8 @@ def headline_text(report: Report) -> str:
 
 
 def _headline(report: Report) -> Line:
-    # Only a sealed, signed study earns the word.
-    passed_unsealed = report.verdict is Verdict.VERIFIED and not report.sealed
-    word = "READY" if passed_unsealed else report.verdict.upper()
     text = f"{report.path}: {headline_text(report)}{'' if report.sealed else ' (not sealed)'}"
-    return Line(text, word.ljust(_MARK), _STYLES[report.verdict], "bold")
+    return Line(text, verdict_word(report).ljust(_MARK), _STYLES[report.verdict], "bold")
 
 
 def finding_lines(findings: Sequence[Finding], everything: bool = False) -> Iterator[Line]:
@@ -103,7 +110,8 @@ def _sets_lines(report: Report, everything: bool) -> Iterator[Line]:
     if not everything:
         shown = {name: _worth_showing(claims, share) for name, claims in shown.items()}
     cells = [_cells(claim) for claims in shown.values() for claim in claims]
-    texts = iter(aligned([("claim", "printed", "recomputed", "n"), *cells], right=[3]))
+    interval = "95% interval" if any(row[-1] for row in cells) else ""
+    texts = iter(aligned([("claim", "printed", "recomputed", "n", interval), *cells], right=[3]))
     if cells:
         yield Line(next(texts), style="dim", indent=_MARK)
     for summary in sets:
@@ -139,7 +147,10 @@ def _worth_showing(claims: list[ClaimResult], share: int) -> list[ClaimResult]:
 
 def _cells(claim: ClaimResult) -> tuple[str, ...]:
     name, printed = _without_middle(claim.name, 48), shorten(claim.printed, 30)
-    return name, printed, shorten(claim.shown or "-", 40), f"{claim.n:,}"
+    few = claim.units is not None and claim.units < claim.n  # then the first note counts both
+    n = shorten(claim.notes[0], 40) if few else f"{claim.n:,}"
+    interval = " to ".join(f"{bound:.3g}" for bound in claim.interval or ())
+    return name, printed, shorten(claim.shown or "-", 40), n, interval
 
 
 def _without_middle(name: str, most: int) -> str:

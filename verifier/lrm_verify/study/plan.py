@@ -87,6 +87,7 @@ class Plan:
     role: str | None
     of: str | None
     unit: str
+    order: str | None  # the label for the order of options
     fixtures: Source
     responses: Source
     design: Mapping[str, tuple[str, ...]]
@@ -112,6 +113,7 @@ def parse_plan(data: bytes, file: str, limits: Limits, original: Callable[[str],
             role=document.get("role"),
             of=None,
             unit=document.get("unit", ITEM),
+            order=document.get("order"),
             fixtures=_source("fixtures", document, file, limits),
             responses=_source("responses", document, file, limits),
             design={k: tuple(map(as_text, v)) for k, v in document.get("design", {}).items()},
@@ -145,6 +147,7 @@ def _diagnostic(document: dict[str, Any], file: str, original: Plan) -> Plan:
         role="diagnostic",
         of=document["of"],
         unit=document.get("unit", original.unit),
+        order=document.get("order", original.order),
         responses=responses,
         groups={**original.groups, **_groups(document, file)},
         scorer=_scorer(document) or original.scorer,
@@ -213,6 +216,7 @@ def _check_labels(plan: Plan) -> None:
             raise _invalid(f"design.{name} repeats a value", plan.file)
     used = [("unit", plan.unit), *((f"groups.{n}.of", g.of) for n, g in plan.groups.items())]
     used += [("scorer.sees", name) for name in (plan.scorer.sees if plan.scorer else ())]
+    used += [("order", plan.order)] if plan.order else []
     known = plan.label_names
     for key, name in used:
         if name not in known:

@@ -1,0 +1,98 @@
+"""A receipt: a reviewer's signed statement of what their own verification found."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+from lrm_verify.archive import CHECKSUMS, Snapshot, format_checksums
+from lrm_verify.errors import Refuted, Unchecked
+from lrm_verify.findings import Finding, Severity, Verdict, verdict_of
+from lrm_verify.report.model import Report
+from lrm_verify.signing import Signer, Trust, check_signatures
+from lrm_verify.study.documents import SCHEMAS, parse_json, validate
+from lrm_verify.study.statement import format_statement, subjects
+from lrm_verify.text import listing
+from lrm_verify.version import VERSION
+
+# A namespace of its own, so that no receipt's signature can pass for a seal.
+RECEIPT_NAMESPACE = "lrm-verify-receipt"
+# These come from what the reviewer brought along, which a later check does not have.
+_REVIEWERS_OWN = {
+    *("untrusted-signer", "digest-mismatch", "freeze-mismatch", "paper-differs", "not-in-paper"),
+    *("policy-violation", "untrusted-timestamp", "response-before-freeze"),
+}
+
+
+@dataclass(frozen=True)
+class Receipt:
+    signers: list[Signer]
+    digests: dict[str, str]
+    says: dict[str, Any]
+
+
+def _digests(snapshot: Snapshot) -> dict[str, str]:
+    """A tampered copy has the honest archive's CHECKSUMS, so the files as found are named too."""
+    found = hashlib.sha256(format_checksums(snapshot)).hexdigest()
+    return {"files": found} | ({CHECKSUMS: snapshot.digest} if snapshot.digest else {})
+
+
+def format_receipt(report: Report, snapshot: Snapshot, paper: str | None) -> bytes:
+    """`paper` is the SHA-256 of the article that was checked. No local path is written."""
+    predicate = {
+        "verdict": str(report.verdict),
+        "findings": [
+            {"code": f.code, "severity": str(f.severity), "message": _anonymous(f, snapshot)}
+            for f in report.findings
+        ],
+        "signers": [{"fingerprint": s.fingerprint, "pinned": s.pinned} for s in report.signers],
+        "paper": paper,
+        "sandbox": report.sandbox,
+        "version": VERSION,
+    }
+    return format_statement("receipt", _digests(snapshot), predicate)
+
+
+def _anonymous(finding: Finding, snapshot: Snapshot) -> str:
+    return str(finding) if finding.file in snapshot else finding.message
+
+
+def read_receipt(data: bytes, signature: bytes, file: str, trust: Trust | None) -> Receipt:
+    """Raises unless it is well formed and validly signed."""
+    signers, findings = check_signatures({f"{file}.sig": signature}, data, trust, RECEIPT_NAMESPACE)
+    for finding in findings:
+        kind = Refuted if finding.severity is Severity.ERROR else Unchecked
+        raise kind(finding.code, finding.message, finding.file, advice=finding.advice)
+    statement = parse_json(data, file, "invalid-receipt")
+    validate(statement, SCHEMAS / "receipt.json", file, "invalid-receipt")
+    return Receipt(signers, dict(subjects(statement)), statement["predicate"])
+
+
+def check_receipt(receipt: Receipt, report: Report, snapshot: Snapshot | None) -> list[Finding]:
+    """Is it about this archive, and does a new verification bear it out?"""
+    if snapshot is None:
+        return report.findings
+    if receipt.digests != _digests(snapshot):
+        message = (
+            f"the receipt is for other files, with the digest {receipt.digests.get(CHECKSUMS)}"
+        )
+        return [Finding("receipt-differs", Severity.ERROR, message)]
+    said = [
+        Finding(f["code"], Severity(f["severity"]), f["message"]) for f in receipt.says["findings"]
+    ]
+    if verdict_of(said) != receipt.says["verdict"]:
+        return [
+            Finding(
+                "receipt-differs", Severity.ERROR, "its verdict does not follow from its findings"
+            )
+        ]
+    then, now = Verdict(receipt.says["verdict"]), report.verdict
+    if then is now:
+        return []
+    message = f"the receipt says {then}, and the archive is {now} here"
+    grave = {f.code for f in said if verdict_of([f]) is then}
+    if then is not Verdict.VERIFIED and grave <= _REVIEWERS_OWN:
+        message += f"; {listing(sorted(grave))} rests on the reviewer's own pins or article"
+        return [Finding("receipt-unconfirmed", Severity.UNCHECKED, message)]
+    if Verdict.INCOMPLETE in (then, now):
+        return [Finding("receipt-unconfirmed", Severity.UNCHECKED, message)]
+    return [Finding("receipt-differs", Severity.ERROR, message)]
