@@ -1,0 +1,52 @@
+"""Plain text, whose tables are drawn with bars or tabs, or aligned with spaces."""
+
+import re
+from itertools import groupby
+
+from lrm_verify.review.paper.document import Builder, Piece, Place
+from lrm_verify.review.paper.layout import Line, Span, add_lines
+from lrm_verify.review.paper.wording import STOP
+
+_RULE = re.compile(r"[\s|:+=\-─-╿]*")
+_BAR = re.compile(r"(?<!\\)[|│]")
+
+
+def read_text(text: str, file: str, builder: Builder, first_line: int = 1) -> None:
+    # Text is often copied from Markdown, where these were never shown.
+    text = re.sub(r"<!--.*?(?:-->|\Z)", lambda m: "\n" * m[0].count("\n"), text, flags=re.S)
+    lines = [
+        (Place(file, number), line)
+        for number, line in enumerate(text.split("\n"), first_line)
+        if not (_RULE.fullmatch(line) and line.strip())
+    ]
+    for is_table, group in groupby(lines, lambda each: len(_cells(each[1])) > 1):
+        block = list(group)
+        if is_table and len(block) > 1:
+            builder.begin_table()
+            for place, line in block:
+                for cell in _cells(line):
+                    builder.begin_cell(place)
+                    builder.write(cell, place)
+                builder.end_row()
+            builder.end_table()
+        else:
+            add_lines(_aligned(block), builder)
+
+
+def _cells(line: str) -> list[str]:
+    if _BAR.search(line):
+        return _BAR.split(re.sub(r"^[|│]|(?<!\\)[|│]$", "", line.strip()))
+    return line.split("\t") if "\t" in line.strip() else [line]
+
+
+def _aligned(block: list[tuple[Place, str]]) -> list[Line]:
+    lines: list[Line] = []
+    height = 0
+    for place, text in block:
+        words = re.finditer(r"[^ ]+(?: [^ ]+)*", text.expandtabs())
+        if spans := [Span(Piece(match[0], place), *match.span()) for match in words]:
+            lines.append(Line(spans, height))
+        elif lines:
+            lines[-1].spans[-1].piece.after = STOP
+        height += 1 if spans else 2
+    return lines
