@@ -1,7 +1,7 @@
 """The filters of lm-evaluation-harness, which turn a request's replies into an answer.
 
 A step is written as in a task's `filter_list`: its `function`, and that function's options.
-`older=True` is ours: it selects what a filter did before the harness changed it.
+`older=N` is ours: it selects what a filter did before the harness's last N changes to it.
 """
 
 import re
@@ -50,7 +50,7 @@ def _multi_choice_regex(
     ignore_case: bool = False,
     ignore_punctuation: bool = False,
     regexes_to_ignore: Sequence[str] | None = None,
-    older: bool = False,
+    older: int = 0,
 ) -> list[str]:
     """The pattern; failing that, a choice's own text; failing that, a letter after a colon."""
 
@@ -79,7 +79,9 @@ def _multi_choice_regex(
     return list(map(answer, replies))
 
 
-def _remove_whitespace(replies: Sequence[str], _: Any, older: bool = False) -> list[str]:
+def _remove_whitespace(replies: Sequence[str], _: Any, older: int = 0) -> list[str]:
+    if older > 1:
+        return [reply.removeprefix(" ") for reply in replies]
     return [reply.lstrip() if older else reply.strip() for reply in replies]
 
 

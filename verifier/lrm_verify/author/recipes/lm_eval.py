@@ -107,9 +107,9 @@ def _notes(run: Run, scorings: dict[str, Scoring], figures: Figures, has_scorer:
     if absent := [name for name in run.tasks if name not in run.samples]:
         notes.append(f"No samples file was found for {listing(absent)}; those rows are missing.")
     alike = defaultdict(list)
-    for name, scores in figures.stored.items():
-        if scores:
-            alike[scorings[name].why_not, ", ".join(scores)].append(name)
+    for name, stored in figures.stored.items():
+        if stored:
+            alike[scorings[name].why_not, ", ".join(stored)].append(name)
     for (why, scores), tasks in alike.items():
         step = (
             f"make score(item, output) in scorer/{MODULE}.py return them for these tasks"
@@ -134,7 +134,7 @@ def _notes(run: Run, scorings: dict[str, Scoring], figures: Figures, has_scorer:
 
 
 def _module(redone: dict[str, Scoring], figures: Figures) -> str:
-    alike = defaultdict(list)
+    alike: dict[str, list[str]] = defaultdict(list)
     for name, scoring in redone.items():
         options = "".join(
             f"        {k}={_literal(v, len(k))},\n" for k, v in scoring.options.items()
@@ -164,4 +164,4 @@ def _module(redone: dict[str, Scoring], figures: Figures) -> str:
 def _literal(value: Any, margin: int) -> str:
     """As repr() gives it, over several lines."""
     text = pprint.pformat(value, width=80, compact=True, sort_dicts=False)
-    return text.replace("\n", "\n" + " " * (margin + 5))
+    return text.replace("\n", "\n" + " " * (margin + 9))

@@ -3,6 +3,7 @@
 import json
 import keyword
 import math
+import operator
 import re
 import unicodedata
 from collections import defaultdict
@@ -168,7 +169,9 @@ class Figures:
         parts = [_number(self._figures(task).get(key)) or 0.0 for task in tasks]
         plain = (math.hypot(*parts) if is_stderr(key) else sum(parts)) / len(parts)
         unweighted = len(set(sizes)) > 1 and math.isclose(plain, value, rel_tol=1e-12)
-        unweighted &= is_stderr(key) or len(set(parts)) > 1
+        if not is_stderr(key):
+            weighted = sum(map(operator.mul, sizes, parts)) / sum(sizes)
+            unweighted &= not math.isclose(weighted, value, rel_tol=1e-12)
         if unweighted and not is_stderr(key):
             self.notes.append(f"{name} {key} fits a mean of tasks that is not weighted by size.")
         if is_stderr(key):

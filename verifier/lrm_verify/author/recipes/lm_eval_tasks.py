@@ -2,13 +2,14 @@
 
 import inspect
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from lrm_scorer.lm_eval import exact_match, read_target
 from lrm_scorer.lm_eval_filters import FILTERS, apply_filters
-from lrm_verify.readers.harness.lm_eval_run import Run, Task
+from lrm_verify.readers.harness.lm_eval_run import Run, Task, is_code
 
 _BUILT_IN = {
     "generate_until": {"exact_match", "bleu"},
@@ -26,7 +27,7 @@ _USUAL_AGGREGATION = {
     "mcc": "matthews_corrcoef",
 }
 _NOT_OPTIONS = ("metric", "aggregation", "higher_is_better", "hf_evaluate")
-_CHANGED_FILTERS = ("remove_whitespace", "multi_choice_regex")
+_OLDER_FORMS = {"remove_whitespace": (1, 2), "multi_choice_regex": (1,)}
 _WINOGRANDE = re.compile(r'\{"1": 0, "2": 1\}\s+return \w+\[doc\["answer"\]\]\s*$')
 
 
@@ -54,26 +55,29 @@ def scoring_of(run: Run, task: Task, records: Iterable[dict[str, Any]]) -> Scori
     scoring = Scoring(task, {metric: _aggregation(metric, entries) for metric in metrics})
     filters = {each["name"]: each.get("filter") for each in _objects(config.get("filter_list"))}
     known = all(map(_is_known, filters.values()))
-    first, older = None, dict.fromkeys(_CHANGED_FILTERS, 0)
+    first, votes = None, {name: Counter[int]() for name in _OLDER_FORMS}
     for record in records:
         first = first or record
         for metric, value in record["scores"].items():
             scoring.shapes.setdefault(metric, set()).add(_shape(value))
         if known:
-            _weigh_older(filters.get(record["filter"], ()), record, older)
+            _weigh_older(filters.get(record["filter"]) or (), record, votes)
     kind = str(config.get("output_type"))
+    # A function of the task's own may give a score the name of a built-in one.
+    listed = [metric for metric in scoring.aggregations if metric in entries or not entries]
     if config.get("process_results") or "doc_to_target" not in config or "class" in config:
         scoring.why_not = "the task scores with its own code"
     elif not known or (kind != "generate_until" and not all(map(_is_plain, filters.values()))):
         scoring.why_not = "the task has a filter of its own"
-    elif wanted := [m for m in scoring.aggregations if m in _BUILT_IN.get(kind, ())]:
+    elif wanted := [m for m in listed if m in _BUILT_IN.get(kind, ())]:
         scoring.function, scoring.options = kind, {"metrics": wanted}
         if kind == "multiple_choice":
             _choice_options(scoring, run, first)
         elif kind == "generate_until":
             _text_options(scoring, entries, first)
-            for name in (name for name, votes in older.items() if votes > 0):
-                filters = {key: _as_older(steps, name) for key, steps in filters.items()}
+            for name, forms in votes.items():
+                for age, _ in (+forms).most_common(1):
+                    filters = {key: _as_older(steps, name, age) for key, steps in filters.items()}
             scoring.options |= {"filters": filters} if filters else {}
     return scoring
 
@@ -89,10 +93,11 @@ def _shape(value: Any) -> int:
 
 
 def _aggregation(metric: str, entries: dict[str, dict[str, Any]]) -> str:
-    if metric in entries:
-        return str(entries[metric].get("aggregation") or _USUAL_AGGREGATION.get(metric, "mean"))
+    if metric in entries or not entries:
+        declared = entries.get(metric, {}).get("aggregation")
+        return str(declared or _USUAL_AGGREGATION.get(metric, "mean"))
     # A metric that is a function is listed by its source, and may give scores of any name.
-    own = {str(entry.get("aggregation")) for name, entry in entries.items() if "def " in name}
+    own = {str(entry.get("aggregation")) for name, entry in entries.items() if is_code(name)}
     return own.pop() if len(own) == 1 else "unknown" if own else "mean"
 
 
@@ -121,21 +126,25 @@ def _is_plain(steps: Any) -> bool:
     return bool(steps == [{"function": "take_first"}])
 
 
-def _as_older(steps: Any, name: str) -> list[dict[str, Any]]:
-    return [step | {"older": True} if step["function"] == name else step for step in steps]
+def _as_older(steps: Any, name: str, age: int) -> list[dict[str, Any]]:
+    return [step | {"older": age} if step["function"] == name else step for step in steps]
 
 
-def _weigh_older(steps: Sequence[Any], record: dict[str, Any], votes: dict[str, int]) -> None:
+def _weigh_older(
+    steps: Sequence[Any], record: dict[str, Any], votes: dict[str, Counter[int]]
+) -> None:
     """A version number does not tell which form of a filter ran, but its stored answers do."""
-    for name in votes.keys() & {step["function"] for step in steps}:
+
+    def fits(steps: Sequence[Any]) -> bool:
         try:
-            old, new = (
-                [apply_filters(each, record["resps"][0], record["doc"])] == record["filtered_resps"]
-                for each in (_as_older(steps, name), steps)
-            )
+            answer = apply_filters(steps, record["resps"][0], record["doc"])
         except (TypeError, ValueError, LookupError, AttributeError, re.error):
-            continue  # the scorer will fail on this row, and say why
-        votes[name] += old - new
+            return False  # the scorer will fail on this row, and say why
+        return bool([answer] == record["filtered_resps"])
+
+    for name in votes.keys() & {step["function"] for step in steps}:
+        for age in _OLDER_FORMS[name]:
+            votes[name][age] += fits(_as_older(steps, name, age)) - fits(steps)
 
 
 def _field(config: dict[str, Any], key: str, first: dict[str, Any] | None) -> str | None:

@@ -53,7 +53,7 @@ def _fixtures(run: Run, task: Task, readings: list[Reading]) -> Iterator[Batch]:
     config = run.document.get("config")
     chosen = task.size < task.available and isinstance(config, dict) and not config.get("limit")
     bound = task.available if chosen else task.size
-    seen: dict[int, set[str]] = {}
+    seen: dict[Any, set[str]] = {}
     for _, batch in itertools.chain(*(_lines(reading, task) for reading in readings)):
         records, lines = [], []
         for record, line in zip(*batch, strict=True):
@@ -67,7 +67,7 @@ def _fixtures(run: Run, task: Task, readings: list[Reading]) -> Iterator[Batch]:
     unseen = (f"?{n + 1}" for n in itertools.count()) if chosen else range(task.size)
     rest = itertools.islice((each for each in unseen if each not in seen), task.size - len(seen))
     absent = (
-        _identity(task, doc_id, name) | {"doc": None, "target": None, "arguments": None}
+        _identity(task, doc_id, name) | {"doc": None, "target": None, "arguments": []}
         for doc_id in itertools.chain(sorted(seen), rest)
         for name in task.filters
         if name not in seen.get(doc_id, ())
@@ -103,7 +103,7 @@ def _lines(reading: Reading, task: Task) -> Iterator[tuple[list[Any], Batch]]:
             "doc": isinstance(sample.get("doc"), dict),
             "target": "target" in sample,
             "arguments": _is_filled(arguments),
-            "resps": _is_filled(resps) and len(sample["resps"]) == len(arguments),
+            "resps": _is_filled(resps) and len(sample["resps"]) == len(arguments or ()),
         }
         if wrong := next((key for key, fits in shapes.items() if not fits), None):
             raise reading.unreadable(

@@ -9,7 +9,7 @@ import json
 from typing import Any
 
 from lrm_verify.findings import Finding, Severity
-from lrm_verify.readers.harness.lm_eval_run import Task
+from lrm_verify.readers.harness.lm_eval_run import Task, is_code
 from lrm_verify.readers.json_values import dumps
 from lrm_verify.readers.reading import Reading
 from lrm_verify.text import show
@@ -28,7 +28,7 @@ class Checks:
         self._first: dict[int, tuple[bytes, int]] = {}
         # A task's own code can change a document after it is hashed, and media are replaced.
         self._doc_may_change = "doc_to_target" not in task.config or any(
-            key in ("doc_to_image", "doc_to_audio", "class") or "def " in str(value)
+            key in ("doc_to_image", "doc_to_audio", "class") or is_code(value)
             for key, value in task.config.items()
             if key.startswith("doc_to_") or key in ("process_results", "filter_list", "class")
         )

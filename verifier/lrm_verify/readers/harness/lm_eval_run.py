@@ -51,6 +51,11 @@ def parse_name(file: str) -> Name | None:
     return match and Name(folder + slash, match["stamp"], match.groupdict().get("task"))
 
 
+def is_code(value: object) -> bool:
+    """Whether a task's setting holds a function, which the log gives as its source or its repr."""
+    return any(mark in str(value) for mark in ("def ", "lambda ", "<function", "<bound method"))
+
+
 def pair_up(files: Iterable[str]) -> dict[str, list[str]]:
     """For each samples file, the results files that it may belong to."""
     names = {file: name for file in files if (name := parse_name(file))}
