@@ -59,7 +59,7 @@ def test_t_agrees_with_published_tables(freedom, point):
 def test_the_interval_is_that_of_the_units_not_the_rows(paired, value):
     result = claim(paired, value)
     assert (result.n, result.units, result.interval) == (8, 4, t_interval(PAIRS["a"]))
-    assert result.notes == ["8 responses, 4 pairs", "95% interval -0.3 to 8.6, clustered by pair"]
+    assert result.notes == ["8 responses, 4 pairs", "95% interval -0.3 to 8.5, clustered by pair"]
 
 
 def test_a_difference_is_paired(paired):

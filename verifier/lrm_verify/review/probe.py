@@ -1,6 +1,6 @@
 """Is the scorer reading the answers? Try a few rows with blank outputs, and with others' outputs.
 
-These are warnings. A scorer that knows of this test can pass it, so its source is still worth a read.
+These are warnings. A scorer that knows of this test can pass it, so read its source too.
 """
 
 import contextlib
@@ -177,7 +177,7 @@ def _shown_scores(rows: Rows, sample: list[int], used: Columns) -> list[Finding]
             leaked.append(name)
     if not leaked:
         return []
-    message = f"the stored score {listing(leaked)} is inside what the scorer is shown, so it could copy it"
+    message = f"the stored score {listing(leaked)} is inside what the scorer is shown"
     advice = (
         "Authors: narrow fixtures.item and responses.output to the question and the raw answer."
     )
