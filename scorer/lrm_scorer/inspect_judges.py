@@ -19,7 +19,8 @@ _VERDICT = re.compile(rf"(?i)(?=(?:{_INLINE}|{_HEADING}){_BLANK}*{_OPENING}(\w*)
 # A whole line that gives a grade in some looser form, such as "Grade - I".
 _AFTERTHOUGHT = re.compile(
     r"""^[ \t]* (?: (?:[*_`\#>]{1,6} | <[a-z]{1,6}>) [ \t]* ){0,3} grade\b
-    ( (?: [ \t]* (?:</?[a-z]{1,6}> | \([^\n()]{0,20}\)) ){0,3} [ \t]* (?:[^\s\w*`<(\[]{1,4}[ \t]*)? )
+    ( (?: [ \t]* (?:</?[a-z]{1,6}> | \([^\n()]{0,20}\)) ){0,3}
+      [ \t]* (?:[^\s\w*`<(\[]{1,4}[ \t]*)? )
     [*_`(\[]* ([a-z]{1,12}) [ \t]*
     (?: (?:[*_`.!)\]] | </[a-z]{1,6}>) [ \t]* ){0,8} \r?$""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,

@@ -74,7 +74,7 @@ def _draft(log: Log) -> Draft:
         "fixtures": source | _filled({"item": "item", "labels": labels}),
         "responses": source | _filled(responses),
         "design": {"epoch": list(range(1, run.epochs + 1))},
-        "scorer": calls and {"entry": f"{MODULE}:score"},
+        "scorer": {"entry": f"{MODULE}:score"} if calls else None,
         "metrics": figures.metrics,
     }
     by_column = {columns[(name,)]: call for name, call in calls.items()}

@@ -86,7 +86,7 @@ def _attached(text: str, pool: dict[str, Any]) -> str:
 
 
 def _messages(messages: Any, pool: dict[str, Any], name: str) -> list[dict[str, Any]]:
-    kept = []
+    kept: list[dict[str, Any]] = []
     for message in required(messages, list, name):
         kept.append({"text": _text(message, pool), "role": optional(message, "role", str)})
         if calls := optional(message, "tool_calls", list):
