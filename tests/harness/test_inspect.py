@@ -223,6 +223,17 @@ def test_the_last_attempt_counts_and_is_shown(check, tmp_path):
     assert found(report, "superseded-sample")
 
 
+@pytest.mark.parametrize(
+    ("unlisted", "expected"), [("old.json", set()), ("samples/1_epoch_1.json", {"missing-row"})]
+)
+def test_a_member_that_was_unlisted_is_not_read(check, tmp_path, unlisted, expected):
+    with zipfile.ZipFile(tmp_path / "log.eval", "w") as archive:
+        for name, text in (as_members(load("choices.json")) | {"old.json": "{}"}).items():
+            archive.writestr(name, text)
+        archive.filelist.remove(archive.getinfo(unlisted))
+    assert codes(check(tmp_path / "log.eval"), "error") == expected
+
+
 def test_a_grade_comes_from_the_judges_reply(check):
     log = load("judged.eval")
     log["samples"][0]["scores"]["model_graded_qa"]["metadata"]["grading"][1]["content"] = "GRADE: I"

@@ -188,3 +188,10 @@ def test_a_stated_figure_is_pointed_out(start):
 def test_a_file_with_no_outputs_lists_its_fields(start):
     with pytest.raises(UsageError, match="id, question, answer"):
         start({"a.jsonl": without(rows(), "output")})
+
+
+def test_prompts_from_a_template_are_no_ids(start):
+    responses = without(rows(question=lambda at: f"Q{at}: "), "id", "answer")
+    started = start({"a.jsonl": responses}, {"key.jsonl": without(rows(), "id", "output")})
+    assert (started.codes, started.figures) == (set(), [0.75])
+    assert "by their position" in started.notes

@@ -114,6 +114,7 @@ def table(cells):
         ),
         (["0.5", "1.318", "1,318.5", "a,b"], None, [0.5, 1.318, 1318.5, "a,b"]),
         (["1,318", "1.318", "1\u202f318,5", "\u22121,5E-1"], ",", [1.318, 1318, 1318.5, -0.15]),
+        (["\uff10\uff0e\uff15", "\uff17"], None, [0.5, 7]),
         (["1,318", "1.318"], ".", [1318, 1.318]),
     ],
 )
@@ -143,3 +144,14 @@ def test_a_doubtful_number_is_never_guessed(refusal, cells, decimal):
 def test_a_doubtful_number_in_json_is_never_guessed():
     with pytest.raises(ValueError, match=r"could be 1\.318 or 1318"):
         stored_score("1,318")
+
+
+def test_a_row_of_totals_is_kept_and_named(read):
+    found = read("a.csv", "id,score\n1,1\nTotal,1\n")
+    assert len(found.records) == 2
+    assert [(each.code, each.line) for each in found.findings] == [("doubtful-row", 3)]
+
+
+@pytest.mark.parametrize("cell", ["inf", "#DIV/0!"])
+def test_a_broken_stored_score_is_named(refusal, cell):
+    assert refusal("a.csv", table(["1", cell]), recorded={"s": "score"}).line == 3

@@ -51,5 +51,7 @@ def _carefully(reading: Reading, data: bytes, line: int) -> Any:
         raise reading.bad_encoding(line, error=error) from None
     if text.strip() in ("[", "{"):
         advice = f'If a record may span lines, set {reading.source.side}.format = "json".'
-        raise reading.unreadable("the JSON is cut off at the end of this line", line, advice)
+        raise reading.unreadable(
+            "this record is cut off, or is spread over several lines", line, advice
+        )
     return json_values.loads(text, reading.limits, reading.file, line)

@@ -14,6 +14,7 @@ from lrm_verify.text import show
 _LONGEST = 400
 _WORDS: dict[str, Score] = {"true": True, "false": False}
 _WORDS |= dict.fromkeys(("", "nan", "null", "n/a", "#n/a"))
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF0B, 0xFF1A)}  # digits, signs and marks
 _SPACERS = " '\u2019\u00a0\u202f"  # these group thousands whatever the decimal mark
 
 
@@ -30,20 +31,24 @@ _TO_POINT = {
 }
 
 
+def _narrow(text: str) -> str:
+    return (text if text.isascii() else text.translate(_FULL_WIDTH)).strip()
+
+
 def decimal_marks(text: str) -> str:
     """The decimal marks with which this is a number: ".", ",", both (".,") or none."""
     if len(text) > _LONGEST:
         return ""
-    text = text.strip()
+    text = _narrow(text)
     return "".join([mark for mark, number in _NUMBERS.items() if number.fullmatch(text)])
 
 
 def with_point(text: str, mark: str) -> str:
-    return text.strip().translate(_TO_POINT[mark])
+    return _narrow(text).translate(_TO_POINT[mark])
 
 
 def ambiguous(text: str) -> str:
-    text = text.strip()
+    text = _narrow(text)
     return (
         f"'{text}' could be {text.replace(',', '.')} or {re.sub('[.,]', '', text)}; "
         'for a table, set responses.decimal to "," or "."'
@@ -57,7 +62,7 @@ def stored_score(value: Any) -> Score:
             return _WORDS[word]
         if not (marks := decimal_marks(value)):
             return sys.intern(value)
-        if len(marks) > 1 and "," in value:
+        if len(marks) > 1 and "," in _narrow(value):
             raise ValueError(ambiguous(value))
         text = with_point(value, marks[0])
         value = int(text) if text.lstrip("+-").isdigit() else float(text)

@@ -16,6 +16,8 @@ from lrm_verify.readers.table_numbers import StoredNumbers
 from lrm_verify.readers.unpack import CHUNK
 from lrm_verify.text import plural, show
 
+_SUMMARIES = {"total", "totals", "grand total", "average", "avg", "mean", "overall"}
+
 
 def read_table(reading: Reading, delimiter: str = ",") -> Iterator[Batch]:
     table = _Table(reading, delimiter)
@@ -56,7 +58,8 @@ class _Table:
             message = f"the header is line {line}; {plural(len(above), 'line')} above it, from "
             message += f"{text}, not read as records"
             wide = any(extent(cells) >= len(header) for _, cells in above)
-            self._say(message, above[0][0], Severity.WARNING if wide else Severity.NOTE)
+            severity = Severity.WARNING if wide else Severity.NOTE
+            self._add(Finding("skipped-lines", severity, message, self._reading.file, above[0][0]))
         return line, header
 
     def body(self, header: list[str]) -> Iterator[tuple[list[list[str]], list[int]]]:
@@ -73,6 +76,9 @@ class _Table:
             else:
                 first = trimmed(cells[0])
                 skip = not first and not extent(cells)
+                if first.lower() in _SUMMARIES and not self._reading.source.where:
+                    message = f"the row {show(first)} is read as a record, but may be a summary"
+                    self._doubt(message, line, "If it is, skip it with `where` in the plan.")
                 skip |= first == names[0] and list(map(trimmed, cells[:width])) == names
             if skip:
                 skipped, first_skipped = skipped + 1, first_skipped or line
@@ -88,7 +94,9 @@ class _Table:
                 rows, lines, start = [], [], context.unpacked
         if skipped:
             message = f"{plural(skipped, 'row')} not read as records: empty, or the header again"
-            self._say(message, first_skipped, Severity.NOTE)
+            self._add(
+                Finding("skipped-lines", Severity.NOTE, message, self._reading.file, first_skipped)
+            )
         yield rows, lines
 
     def _check_width(self, cells: list[str], width: int, line: int) -> None:
@@ -109,11 +117,15 @@ class _Table:
             tabs = {each.count("\t") for each in text.split("\n")}
             if tabs == {width - 1}:
                 message = "this is read as one row, but each line of its quoted cell looks like one"
-                self._say(message, line, Severity.WARNING)
+                self._doubt(message, line)
 
-    def _say(self, message: str, line: int, severity: Severity) -> None:
+    def _doubt(self, message: str, line: int, advice: str | None = None) -> None:
+        self._add(
+            Finding("doubtful-row", Severity.WARNING, message, self._reading.file, line, advice)
+        )
+
+    def _add(self, finding: Finding) -> None:
         tally = self._reading.context.tally
-        finding = Finding("skipped-lines", severity, message, self._reading.file, line)
         if finding not in tally.findings:  # one file may hold both fixtures and responses
             tally.add(finding)
 

@@ -1,10 +1,13 @@
 """A table's stored scores, rewritten with a decimal point. No other cell is touched."""
 
+import re
 from collections.abc import Mapping
 
 from lrm_verify.readers.reading import Reading
 from lrm_verify.readers.stored import ambiguous, decimal_marks, with_point
 from lrm_verify.readers.table_layout import names_in
+
+_BROKEN = re.compile(r"(?i:[-+]?inf(inity)?)|#(DIV/0!|VALUE!|REF!|NUM!|NULL!|NAME\?|##+)")
 
 
 class StoredNumbers:
@@ -23,7 +26,9 @@ class StoredNumbers:
         declared = self._reading.source.decimal
         for at in self._places:
             for row, line in zip(rows, lines, strict=True):
-                if "," not in (text := row[at]) and "." not in text:
+                if _BROKEN.fullmatch(text := row[at]):
+                    raise self._reading.unreadable(f"the stored '{text}' is not a score", line)
+                if "," not in text and "." not in text:
                     continue
                 if not (marks := decimal_marks(text)):
                     continue

@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from lrm_verify.author.draft import MODULE, Draft
@@ -89,7 +90,7 @@ def _draft(format: str, files: list[File], own: OwnFixtures | None) -> Draft:
             f"{results[0].log.path} does not say what was asked; "
             "give your items, or the batch's request file, with --fixtures"
         )
-    runs, evidence = _runs(results, requests), {}
+    runs, evidence = _runs(results, requests), dict[str, Path]()
     for number, run in enumerate(runs, 1):
         evidence |= in_folder(f"run-{number}", [file.log.path for file in run])
     responses: dict[str, Any] = {"files": "run-*/*", "format": format, "id": "id"}
@@ -126,7 +127,7 @@ def _draft(format: str, files: list[File], own: OwnFixtures | None) -> Draft:
         "A batch states no figure. Add each that you publish to claims.toml, as a [[claim]] with "
         f'a name, the figure as printed, and value = "{value}".'
     )
-    return [Draft(format, plan, {}, evidence, scorer, notes)]
+    return Draft(format, plan, {}, evidence, scorer, notes)
 
 
 def _runs(results: list[File], requests: list[File]) -> list[list[File]]:
@@ -176,7 +177,7 @@ def _join(own: OwnFixtures, files: list[File], plan: dict[str, Any]) -> list[str
 
 
 def _requests_as_fixtures(
-    requests: list[File], evidence: dict[str, Any], plan: dict[str, Any]
+    requests: list[File], evidence: dict[str, Path], plan: dict[str, Any]
 ) -> list[str]:
     """Requests that repeat those before them are another model's, or a retry."""
     names, seen, chosen = {path: name for name, path in evidence.items()}, set[str](), []

@@ -35,6 +35,9 @@ class Shape:
         self.by_name = False  # whether the file's name is the model's
         keyed = fixtures[0] if fixtures else first
         role = next((r for r in ("id", "prompt") if r in first.roles and r in keyed.roles), None)
+        if role == "prompt" and fixtures:
+            sent, planned = (f.texts(f.roles["prompt"]) for f in (first, keyed))
+            role = None if set(sent).isdisjoint(planned) else role  # put through a template
         self.id, self.fixture_id = ([f.roles[role]] if role else [] for f in (first, keyed))
         self.topics = keyed.named(_TOPICS)
         if len(files) > 1 and not self.labels:

@@ -157,7 +157,7 @@ def _openai(line: Located) -> Record:
     if type(status := response.fields.get("status_code")) is not int:
         raise response.wrong("status_code", "a whole number")
     body = response.child("body")
-    if status != 200 or body.get("error", dict):
+    if status != 200 or body.child("error").fields:
         return _failure(body.child("error"), f"HTTP status {status}")
     return _responses_body(body) if "output" in body.fields else _completion_body(body)
 

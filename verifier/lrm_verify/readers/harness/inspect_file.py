@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from lrm_verify.archive import ZipReader
+from lrm_verify.archive import ZipReader, zipformat
 from lrm_verify.archive.zipread import Member
 from lrm_verify.errors import Problem
 from lrm_verify.readers import json_values
@@ -13,6 +13,17 @@ from lrm_verify.text import shorten
 
 HEADER, START = "header.json", "_journal/start.json"
 _REWRITE = "If Inspect can read it, 'inspect log convert' writes a clean copy."
+
+
+class _EditedZip(ZipReader):
+    """Inspect replaces a member by unlisting it, so there may be dead bytes after another."""
+
+    def _check_local(self, member: Member, end: int) -> Member:
+        fixed = zipformat.LOCAL
+        if not member.flags & zipformat.HAS_DESCRIPTOR and member.offset + fixed.size <= end:
+            *_, name, extra = fixed.unpack(self._read(member.offset, fixed.size))
+            end = min(end, member.offset + fixed.size + name + extra + member.packed)
+        return super()._check_local(member, end)
 
 
 class LogFile:
@@ -33,7 +44,7 @@ class LogFile:
                 yield from self._from_json()
                 return
             try:
-                yield from self._from_zip(ZipReader(stream, context.limits, file))
+                yield from self._from_zip(_EditedZip(stream, context.limits, file))
             except Problem as problem:
                 if problem.finding.code == "limit-exceeded":
                     raise

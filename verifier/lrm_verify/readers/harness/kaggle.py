@@ -31,7 +31,7 @@ class Exports:
         self.stands_in: dict[tuple[str, bytes], str] = {}  # by the stub's file and summary
         self.starts: dict[str, list[str]] = defaultdict(list)  # of every run, by id
         self.loose: list[str] = []  # the ids of runs that have no parent and start no others
-        tops, nested, stubs = {}, {}, defaultdict(list)
+        tops, nested, stubs = {}, defaultdict(list), defaultdict(list)
         for reading in readings:
             top, *inner = load(reading).walk()
             tops[reading.file] = (top.key, top.transcript, top.summary, bool(inner))
@@ -41,7 +41,7 @@ class Exports:
                 if run.is_stub:
                     stubs[run.summary].append(reading.file)
                 else:
-                    nested.setdefault(run.key, []).append((reading.file, run.transcript))
+                    nested[run.key].append((reading.file, run.transcript))
         outermost = {file for file, top in tops.items() if top[0] not in nested}
         stubbed = {file for files in stubs.values() for file in files}
         for file, (key, transcript, summary, has_subruns) in tops.items():

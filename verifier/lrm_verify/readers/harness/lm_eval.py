@@ -66,7 +66,7 @@ def _fixtures(run: Run, task: Task, readings: list[Reading]) -> Iterator[Batch]:
         yield Batch(records, lines)
     unseen = (f"?{n + 1}" for n in itertools.count()) if chosen else range(task.size)
     rest = itertools.islice((each for each in unseen if each not in seen), task.size - len(seen))
-    absent = (
+    absent: Iterator[Record] = (
         _identity(task, doc_id, name) | {"doc": None, "target": None, "arguments": []}
         for doc_id in itertools.chain(sorted(seen), rest)
         for name in task.filters
