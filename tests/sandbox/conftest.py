@@ -7,14 +7,17 @@ import pytest
 from lrm_verify.errors import Unchecked
 from lrm_verify.limits import Limits
 from lrm_verify.replay.sandbox import choose_engine
+from lrm_verify.replay.sandbox.engine import wasm_is_installed
 
-SANDBOXES = ["native"]
+SANDBOXES = ["native", "wasm"]
 
 
 def available(name):
     try:
         return choose_engine(name, Limits())
     except Unchecked as error:
+        if name == "wasm" and wasm_is_installed():
+            raise  # a broken engine must not pass by being skipped
         pytest.skip(str(error))
 
 
@@ -32,6 +35,11 @@ def any_engine(request):
 @pytest.fixture(scope="session")
 def native():
     return available("native")
+
+
+@pytest.fixture(scope="session")
+def wasm():
+    return available("wasm")
 
 
 @pytest.fixture(scope="session")

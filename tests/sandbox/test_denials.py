@@ -6,6 +6,7 @@ import signal
 import socket
 import sys
 import tempfile
+import venv
 
 import pytest
 
@@ -25,10 +26,11 @@ def c(name, *arguments):
         raise OSError(ctypes.get_errno(), name)
     return result
 
+WASM = sys.platform == "wasi"  # where many calls are not even there
 globals().update({names!r})
 try:
     exec({act!r})
-except (OSError, MemoryError) as error:
+except (OSError, MemoryError, *((AttributeError, ImportError) if WASM else ())) as error:
     print("refused", type(error).__name__)
 else:
     print("done")
@@ -54,6 +56,10 @@ def denied(attempt, engine, unconfined):
     return denied
 
 
+# WebAssembly has no system calls to aim at the kernel's own services.
+native_only = pytest.mark.parametrize("engine", ["native"], indirect=True)
+
+
 def cases(**acts):
     return pytest.mark.parametrize("act", acts.values(), ids=acts)
 
@@ -77,6 +83,26 @@ def test_reading_the_home_folder_is_denied(denied, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "notes").write_text("secret")
     denied("open(path).read()", path=str(tmp_path / "notes"))
+
+
+def test_reading_the_verifiers_own_process_is_denied(denied):
+    denied("open('/proc/self/environ').read()")
+
+
+def test_changing_installed_packages_is_denied(attempt, engine, tmp_path):
+    venv.create(tmp_path / "env", symlinks=True)
+    (packages,) = tmp_path.glob("env/lib/*/site-packages")
+    (packages / "prepared.py").touch()
+    confined, control = (
+        choose_engine(n, Limits(), tmp_path / "env") for n in (engine.name, "none")
+    )
+    act = "import prepared; open(prepared.__file__, 'a')"
+    assert attempt(confined, act) == "refused PermissionError"
+    assert attempt(control, act) == "done"
+
+
+def test_holding_many_files_is_denied(denied):
+    denied("[open('data.txt') for _ in range(100)]")
 
 
 @pytest.mark.parametrize("place", ["inside", "outside"])
@@ -111,7 +137,8 @@ def test_changing_files_is_denied(denied, scorer_dir, place, act):
         return sorted(os.listdir(folder)), file.read_text(), file.stat().st_ctime_ns
 
     optional = any(name in act for name in ("xattr", "O_TMPFILE", "F_SETLEASE"))
-    denied(act, state, optional, folder=str(folder), file=str(file))
+    seen_as = "." if place == "inside" else ".."  # the same in every engine
+    denied(act, state, optional, folder=seen_as, file=f"{seen_as}/file")
 
 
 @pytest.mark.parametrize("kind", ["SOCK_STREAM", "SOCK_DGRAM"])
@@ -177,6 +204,7 @@ def test_signalling_another_process_is_denied(denied, bystander, act):
     assert bystander.wait(30) == -signal.SIGTERM
 
 
+@native_only
 @cases(
     setown="import fcntl; fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, pid)",
     setown_ex="import fcntl, struct; fcntl.fcntl(os.pipe()[0], 15, struct.pack('ii', 1, pid))",
@@ -193,11 +221,13 @@ def test_touching_another_process_is_denied(denied, bystander, act):
     denied(act, pid=bystander.pid)
 
 
+@native_only
 @cases(ptrace="c('ptrace', 0x4206, pid, 0, 0)", memory="open(f'/proc/{pid}/mem', 'rb')")
 def test_tracing_another_process_is_denied(denied, bystander, act):
     denied(act, optional=True, pid=bystander.pid)
 
 
+@native_only
 @cases(
     memfd="os.memfd_create('x')",
     shared_pages="import mmap; mmap.mmap(-1, 4096)",
@@ -211,17 +241,19 @@ def test_memory_outside_the_cap_is_denied(denied, act):
     denied(act)
 
 
+@native_only
 @cases(
     io_uring="c('syscall', 425, 1, bytes(120))",
     own_keyring="c('syscall', keyctl, 0, -2, 1)",
     user_namespace="c('unshare', 0x10000000)",
 )
 def test_other_kernel_services_are_denied(denied, act):
-    import pyseccomp
+    pyseccomp = pytest.importorskip("pyseccomp")
 
     denied(act, optional=True, keyctl=pyseccomp.resolve_syscall(0, "keyctl"))
 
 
+@native_only
 @cases(death_signal="c('prctl', 1, 0, 0, 0, 0)", credentials="os.setgid(os.getgid())")
 def test_cancelling_death_with_the_parent_is_denied(denied, act):
     denied(act)

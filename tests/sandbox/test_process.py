@@ -44,12 +44,18 @@ def test_hash_seed_decides_hashes(run, any_engine):
     assert one == again != two
 
 
+def test_random_is_not_pinned_by_the_hash_seed(run, any_engine):
+    code = "import os, random; print(random.random(), os.urandom(24).hex())"
+    one, again = (run(any_engine, code, 1).split() for _ in range(2))
+    assert one[0] != again[0] and one[1] != again[1]
+
+
 def test_callers_environment_is_not_passed(run, any_engine, monkeypatch, tmp_path):
     for name in ("API_TOKEN", "PYTHONPATH", "HOME", "LD_LIBRARY_PATH"):
         monkeypatch.setenv(name, str(tmp_path / "private"))
     fresh = choose_engine(any_engine.name, Limits())
     seen = run(fresh, "import os; print(os.environ, sys.path)")
-    assert "PYTHONHASHSEED" in seen
+    assert "UTC0" in seen
     assert str(tmp_path) not in seen
 
 
@@ -61,7 +67,7 @@ def test_scorer_folder_cannot_replace_the_launchers_imports(run, any_engine, sco
 
 
 @linux
-def test_only_the_three_streams_are_open(run, any_engine, tmp_path):
+def test_only_the_three_streams_and_granted_folders_are_open(run, any_engine, tmp_path):
     code = """
         import os
         for descriptor in range(1024):
@@ -73,7 +79,8 @@ def test_only_the_three_streams_are_open(run, any_engine, tmp_path):
     """
     with open(tmp_path / "open", "w") as file:
         os.set_inheritable(file.fileno(), True)
-        assert run(any_engine, code).split() == ["0", "1", "2"]
+        folders = 2 + len(any_engine.interpreter.site_packages) if any_engine.name == "wasm" else 0
+        assert run(any_engine, code).split() == list(map(str, range(3 + folders)))
 
 
 @linux
@@ -114,12 +121,24 @@ NEEDS = {
         "import signal; signal.signal(2, lambda *_: print('caught')); signal.raise_signal(2)",
         "caught",
     ),
+    "deep_recursion": (
+        "import json\ntry: json.loads('[' * 10**6)\nexcept RecursionError: print('caught')",
+        "caught",
+    ),
     "installed_package": ("import iniconfig; print(iniconfig.__name__)", "iniconfig"),
 }
 
 
-@pytest.mark.parametrize(("code", "printed"), NEEDS.values(), ids=NEEDS)
-def test_honest_code_works(run, any_engine, code, printed):
+NOT_IN_WASM = ("threads", "mapped_file")  # as the docs say
+
+
+@pytest.mark.parametrize("need", NEEDS)
+def test_honest_code_works(run, any_engine, need):
+    if any_engine.name == "wasm" and need in NOT_IN_WASM:
+        pytest.skip("WebAssembly has none")
+    code, printed = NEEDS[need]
+    if any_engine.name == "wasm":  # elsewhere, _hashlib shows that OpenSSL can be loaded
+        code = code.replace("_hashlib", "hashlib")
     assert run(any_engine, code) == printed
 
 
@@ -144,6 +163,7 @@ sys.stdin.read()
 """
 STAYS = {
     "asleep": "import time; print('set', flush=True); time.sleep(100)",
+    "busy": "print('set', flush=True)\nwhile True: pass",
     "main_thread_gone": """
 import ctypes, threading, time
 def stay():
@@ -157,6 +177,8 @@ ctypes.CDLL(None).pthread_exit(0)
 @linux
 @pytest.mark.parametrize("code", STAYS.values(), ids=STAYS)
 def test_process_dies_with_a_killed_parent(any_engine, scorer_dir, tmp_path, code):
+    if any_engine.name == "wasm" and "threading" in code:
+        pytest.skip("WebAssembly has no threads")
     (tmp_path / "stay.py").write_text(code)
     command = [sys.executable, "-c", PARENT, any_engine.name, tmp_path / "stay.py", scorer_dir]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:

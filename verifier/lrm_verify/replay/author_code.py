@@ -1,7 +1,6 @@
 """The author's code: a private copy of its checked bytes, and the engine that confines it."""
 
 import functools
-import shlex
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,6 +11,7 @@ from lrm_verify.errors import Unchecked
 from lrm_verify.findings import Finding, Severity
 from lrm_verify.options import Options
 from lrm_verify.replay.sandbox import Engine
+from lrm_verify.replay.sandbox.install import install_line
 from lrm_verify.replay.session import Session, Setup
 from lrm_verify.study.plan import Plan
 from lrm_verify.study.result_set import SCORER
@@ -56,12 +56,14 @@ class AuthorCode:
         versions = self.environment["packages"]
         missing = [each for each in self._requirements if versions[each.name] is None]
         if missing:
-            line = shlex.join(["pip", "install", *(f"{r.name}{r.specifier}" for r in missing)])
+            engine = self._engine()
+            line = install_line(engine.interpreter.executable, map(str, missing))
+            other = engine.package_rule or "--python uses another environment."
             raise Unchecked(
                 "missing-package",
                 f"the scorer needs {', '.join(r.name for r in missing)}; to install: {line}",
                 self.plan.file,
-                advice="Install only packages that you trust. --python uses another environment.",
+                advice=f"Install only packages that you trust. {other}",
             )
         session.load()
 
@@ -73,7 +75,8 @@ class AuthorCode:
                 Severity.WARNING,
                 f"the scorer asks for {each.name}{each.specifier} and ran with {version}",
                 self.plan.file,
-                advice="If scores differ, prepare that version and pass it with --python.",
+                advice=self._engine().package_rule
+                or "If scores differ, prepare that version and pass it with --python.",
             )
             for each in self._requirements
             if (version := versions.get(each.name)) and not _satisfies(version, each)

@@ -16,6 +16,7 @@ from lrm_verify.errors import Unchecked
 from lrm_verify.options import Options
 from lrm_verify.readers import json_values
 from lrm_verify.replay.sandbox import Engine
+from lrm_verify.replay.sandbox.engine import no_sandbox
 from lrm_verify.text import shorten
 
 _WORKER = Path(__file__).with_name("worker.py")
@@ -39,11 +40,11 @@ class Session:
     """Enter and leave it on one thread: the process dies with the thread that started it."""
 
     def __init__(self, engine: Engine, folder: Path, setup: Setup, options: Options) -> None:
-        self._setup, self._options = setup, options
+        self._setup, self._options, self._engine = setup, options, engine
         try:
             self._process = engine.start(_WORKER, folder, setup.hash_seed)
         except OSError as error:
-            raise Unchecked("no-sandbox", f"the scorer's process cannot start: {error}") from None
+            raise self._not_started(str(error)) from None
         self._replies = io.BufferedReader(cast(io.RawIOBase, self._process.stdout))
         self._deadline: float | None = None
         self._timed_out = False
@@ -65,8 +66,8 @@ class Session:
         setup = self._setup
         self._deadline = time.monotonic() + _START_SECONDS
         if (line := self._replies.readline(1000)) != b"ready\n":
-            why = line.decode(errors="replace").strip() or "it ended at once"
-            raise Unchecked("no-sandbox", f"the scorer's process cannot start: {why}")
+            why = line.decode(errors="replace").removeprefix("unavailable:").strip()
+            raise self._not_started(why or "it ended at once")
         message = {
             "entry": setup.entry,
             "packages": list(setup.packages),
@@ -81,7 +82,10 @@ class Session:
     def load(self) -> None:
         self._expect_progress()
         if (error := self._receive(1 << 16)) is not None:
-            raise StoppedError(f"cannot be loaded: {shorten(str(error), 400)}")
+            why, rule = shorten(str(error), 400), self._engine.package_rule
+            if rule and why.startswith(("ImportError", "ModuleNotFoundError")):
+                why += f". {rule}"
+            raise StoppedError(f"cannot be loaded: {why}")
         self._deadline = None
 
     def call(self, calls: Sequence[bytes]) -> Iterator[list[Any]]:
@@ -108,6 +112,10 @@ class Session:
                 os.killpg(self._process.pid, signal.SIGKILL)
             else:
                 self._process.kill()
+
+    def _not_started(self, why: str) -> Unchecked:
+        why = f"its process cannot start ({why})"
+        return no_sandbox(why, wasm_was_tried=self._engine.name == "wasm")
 
     def _reap(self) -> int:
         self.kill()

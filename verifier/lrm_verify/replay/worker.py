@@ -34,6 +34,10 @@ def private_pipes() -> "tuple[BinaryIO, BinaryIO]":
         os.dup2(2, 1)
     except (AttributeError, OSError):  # WebAssembly cannot copy a descriptor
         reading, writing = 0, 1
+        read, write = os.read, os.write
+        os.read = lambda file, size: read(file, size) if file else b""
+        os.write = lambda file, data: write(2 if file == 1 else file, data)
+        vars(sys).update(__stdin__=io.StringIO(), __stdout__=sys.stderr)
     sys.stdin, sys.stdout = io.StringIO(), sys.stderr
     return open(reading, "rb", 1 << 16, closefd=False), open(writing, "wb", closefd=False)
 

@@ -1,51 +1,66 @@
 """Which Python runs the scorer, and where its code is. The interpreter itself is asked."""
 
+import functools
 import json
 import os
 import shutil
 import site
 import subprocess
 import sys
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from lrm_verify.errors import LrmError, UsageError
-from lrm_verify.replay.sandbox.engine import no_sandbox
+from lrm_verify.errors import Unchecked, UsageError
+from lrm_verify.replay.sandbox import survey
 
 HERE = Path(__file__).absolute().parent
 SURVEY_SECONDS = 60
+C_LIBRARY = ("libc.so", "libc-", "ld-musl")
 
 
-@dataclass(frozen=True)
-class Interpreter:
+class Interpreter(NamedTuple):
     executable: str
-    stdlib: list[str]
-    site_packages: list[str]
-    libraries: list[str]  # shared libraries that it had loaded; empty outside Linux
-    prefixes: list[str]
+    stdlib: tuple[str, ...]
+    site_packages: tuple[str, ...]
+    prefixes: tuple[str, ...]
+    system_folders: frozenset[Path]  # where the C library is; empty outside Linux
+    library_folders: frozenset[Path]  # the others that it loads shared libraries from
 
-    def system_folders(self) -> list[Path]:
-        """Where the C library is."""
-        names = ("libc.so", "libc-", "ld-musl")
-        return [path.parent for path in map(Path, self.libraries) if path.name.startswith(names)]
-
-    def library_folders(self) -> list[Path]:
-        """The other folders that it loads shared libraries from."""
-        known = [Path(path).resolve() for path in (*self.stdlib, *self.site_packages)]
-        known += self.system_folders()
-        folders = {Path(path).parent for path in self.libraries}
-        return sorted(path for path in folders if not any(map(path.is_relative_to, known)))
+    def prefix_folders(self) -> set[Path]:
+        return {Path(prefix, "lib").resolve() for prefix in self.prefixes}
 
 
 def inspect_interpreter(python: Path | None) -> Interpreter:
     """Describe `python`, an executable or an environment's folder; None is this interpreter."""
-    # -E: PYTHONPATH is the caller's environment, and may well name the study.
-    command = [sys.executable if python is None else _executable(python), "-E", "-B"]
-    if python is None and not site.ENABLE_USER_SITE:
-        command.append("-s")
+    if python is not None:
+        executable = _executable(python)
+        try:
+            return _ask((executable,), os.lstat(executable).st_mtime_ns)
+        except ValueError as error:
+            raise UsageError(f"{python} {error}") from None
+    # Asking ourselves saves a process. The answer stands unless the caller has loaded libraries
+    # from elsewhere, or a user site has appeared since it started.
+    own = _described(survey.survey())
+    new_site = bool(site.ENABLE_USER_SITE) and os.path.isdir(site.getusersitepackages())
+    new_site = new_site and site.getusersitepackages() not in sys.path
+    usual = len(own.system_folders) <= 1 and own.library_folders <= own.prefix_folders()
+    if usual and not new_site:
+        return own
+    try:
+        return _ask((sys.executable, *(() if site.ENABLE_USER_SITE else ("-s",))), new_site)
+    except ValueError as error:
+        message = f"the scorer was not run: {sys.executable} {error}"
+        advice = "Name another interpreter with --python."
+        raise Unchecked("no-sandbox", message, advice=advice) from None
+
+
+@functools.lru_cache(16)
+def _ask(command: tuple[str, ...], stamp: int) -> Interpreter:
+    """The answer is kept until `stamp` changes."""
     try:
         done = subprocess.run(
-            [*command, HERE / "survey.py"],
+            # -E: PYTHONPATH is the caller's environment, and may well name the study.
+            [*command, "-E", "-B", HERE / "survey.py"],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             cwd=HERE,
@@ -53,13 +68,29 @@ def inspect_interpreter(python: Path | None) -> Interpreter:
             check=True,
         )
         found = json.loads(done.stdout.splitlines()[-1])
-        if found.pop("version") >= [3, 11]:
-            return Interpreter(**found)
+        if found["version"] >= [3, 11]:
+            return _described(found)
     except OSError as error:
-        raise _unusable(python, f"cannot be run: {error.strerror}") from error
+        raise ValueError(f"cannot be run: {error.strerror}") from error
     except (subprocess.SubprocessError, ValueError, LookupError, TypeError, AttributeError):
         pass
-    raise _unusable(python, "is not a working Python 3.11 or newer")
+    raise ValueError("is not a working Python 3.11 or newer")
+
+
+def _described(found: dict[str, Any]) -> Interpreter:
+    stdlib, packages = tuple(found["stdlib"]), tuple(found["site_packages"])
+    libraries = list(map(os.path.split, found["libraries"]))
+    system = {folder for folder, name in libraries if name.startswith(C_LIBRARY)}
+    known = tuple(os.path.join(os.path.realpath(p), "") for p in (*stdlib, *packages, *system))
+    others = {folder for folder, _ in libraries if not (folder + os.sep).startswith(known)}
+    return Interpreter(
+        found["executable"],
+        stdlib,
+        packages,
+        tuple(found["prefixes"]),
+        frozenset(map(Path, system)),
+        frozenset(map(Path, others)),
+    )
 
 
 def _executable(python: Path) -> str:
@@ -70,9 +101,3 @@ def _executable(python: Path) -> str:
     if len(python.parts) == 1 and (found := shutil.which(python)):
         return os.path.abspath(found)
     raise UsageError(f"{python}: no Python interpreter is there")
-
-
-def _unusable(python: Path | None, why: str) -> LrmError:
-    if python is None:
-        return no_sandbox(f"{sys.executable} {why}", "Name another interpreter with --python")
-    return UsageError(f"{python} {why}")

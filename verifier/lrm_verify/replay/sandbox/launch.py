@@ -47,17 +47,26 @@ def die_with(parent: int) -> None:
         call("prctl", PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0)
         if os.getppid() != parent:  # it died before we asked
             os._exit(1)
-    elif os.name == "posix":
+    else:
         import _thread
 
         _thread.start_new_thread(watch, (parent,))
 
 
 def watch(parent: int) -> None:
-    import time
+    if sys.platform == "win32":  # where getppid never changes
+        import _winapi
 
-    while os.getppid() == parent:
-        time.sleep(0.5)
+        try:
+            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent)
+            _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
+        except OSError:
+            pass  # it is gone already
+    else:
+        import time
+
+        while os.getppid() == parent:
+            time.sleep(0.5)
     os._exit(1)
 
 

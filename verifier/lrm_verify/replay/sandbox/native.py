@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lrm_verify.limits import Limits
-from lrm_verify.replay.sandbox.engine import no_sandbox
-from lrm_verify.replay.sandbox.interpreter import Interpreter
+from lrm_verify.replay.sandbox.engine import UnavailableError
+from lrm_verify.replay.sandbox.interpreter import HERE, Interpreter
 from lrm_verify.replay.sandbox.process import Launcher
 from lrm_verify.replay.sandbox.syscalls import MACHINES, build_filter
 
@@ -22,21 +22,22 @@ from lrm_verify.replay.sandbox.syscalls import MACHINES, build_filter
 class NativeEngine:
     name = "native"
     description = "Landlock and seccomp"
+    package_rule: str | None = None
 
     def __init__(self, interpreter: Interpreter, limits: Limits) -> None:
         if os.uname().machine not in MACHINES or sys.maxsize < 1 << 32:
-            raise no_sandbox(
-                "the native sandbox does not support this processor",
-                f"Verify with a 64-bit Python on one of {', '.join(MACHINES)}",
+            raise UnavailableError(
+                f"the native sandbox needs a 64-bit Python on one of {', '.join(MACHINES)}"
             )
         _require_landlock()
         try:
             self._filter = build_filter()
-        except (ImportError, RuntimeError, OSError) as error:
-            raise no_sandbox(
-                f"libseccomp cannot be used ({error})",
-                "Install libseccomp 2.5 or newer (libseccomp2 on Debian and Ubuntu)",
+        except OSError as error:
+            raise UnavailableError(
+                "the native sandbox needs libseccomp 2.5 or newer "
+                f"(libseccomp2 on Debian and Ubuntu): {error}"
             ) from error
+        self.interpreter = interpreter
         self._launcher = Launcher(interpreter, limits)
         time_zones = [f"{prefix}/share/zoneinfo" for prefix in ("/usr", *interpreter.prefixes)]
         self._folders = [*interpreter.stdlib, *interpreter.site_packages, *time_zones]
@@ -63,13 +64,37 @@ class NativeEngine:
         finally:
             os.close(ruleset._fd)
 
+    def try_out(self) -> None:
+        """Confine one process, as some hosts report Landlock and seccomp and then refuse them."""
+        if self.interpreter.executable == sys.executable and _is_unrestricted():
+            return
+        try:
+            with self.start(Path(os.devnull), HERE, 0) as process:
+                assert process.stdout is not None
+                line = process.stdout.readline(1000)
+                process.kill()
+        except OSError as error:
+            line = str(error).encode(errors="replace")
+        if line != b"ready\n":
+            why = line.decode(errors="replace").removeprefix("unavailable:").strip()
+            raise UnavailableError(f"this machine refuses the native sandbox ({why or 'killed'})")
+
+
+def _is_unrestricted() -> bool:
+    """The kernel has seccomp filters, and no container or outer sandbox has put one on us."""
+    try:
+        status = Path("/proc/self/status").read_bytes()
+    except OSError:
+        return False
+    plain = b"\nNoNewPrivs:\t0\nSeccomp:\t0\nSeccomp_filters:\t0\n" in status
+    return plain and os.access("/proc/loadavg", os.R_OK)
+
 
 def _shared_libraries(interpreter: Interpreter) -> Iterator[Path]:
     """The system's library folder whole; from a prefix, which holds much else, file by file."""
-    system = interpreter.system_folders()
+    system = interpreter.system_folders
     yield from system
-    prefixes = (Path(prefix, "lib").resolve() for prefix in interpreter.prefixes)
-    for folder in {*interpreter.library_folders(), *prefixes}.difference(system):
+    for folder in (interpreter.library_folders | interpreter.prefix_folders()) - system:
         libraries = (*folder.glob("*.so"), *folder.glob("*.so.[0-9]*"))
         yield from (path for path in libraries if os.path.isfile(path) and not path.is_symlink())
 
@@ -86,10 +111,9 @@ def _require_landlock() -> None:
         _clear_errno()
         landlock.landlock_abi_version()
     except ImportError as error:
-        raise no_sandbox("the package landlock is missing", "Install lrm-verify again") from error
+        raise UnavailableError("the native sandbox needs the package landlock") from error
     # `landlock` raises ValueError when it explains a failure on a kernel with an unusual name.
     except (OSError, ValueError) as error:
-        raise no_sandbox(
-            "Landlock is missing from this kernel, switched off, or blocked by a container",
-            "Verify on Linux 5.13 or newer with Landlock on",
+        raise UnavailableError(
+            "Landlock is missing from this kernel, switched off, or blocked by a container"
         ) from error

@@ -1,8 +1,9 @@
-"""Starting the launcher in a clean environment, with or without confinement."""
+"""Starting Python in a clean environment, with or without confinement."""
 
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from lrm_verify.limits import Limits
@@ -21,18 +22,44 @@ ENVIRONMENT = {
 }
 
 
+# Without these, Python on Windows finds neither the system's libraries nor its processor.
+WINDOWS_NEEDS = ("SYSTEMROOT", "PROCESSOR_ARCHITECTURE", "PROCESSOR_ARCHITEW6432")
+
+
+def start_script(
+    interpreter: Interpreter,
+    script: str,
+    arguments: Sequence[str | Path],
+    environment: dict[str, str],
+    descriptors: Sequence[int] = (),
+) -> subprocess.Popen[bytes]:
+    """Start one of the scripts in this folder, with only the standard library on its path."""
+    environment = dict(environment)
+    if sys.platform == "win32":
+        environment |= {name: os.environ[name] for name in WINDOWS_NEEDS if name in os.environ}
+    # Stands in for the caller's own setting and for the loader's cache, which is in /etc.
+    if folders := interpreter.library_folders:
+        environment["LD_LIBRARY_PATH"] = os.pathsep.join(sorted(map(str, folders)))
+    return subprocess.Popen(
+        [interpreter.executable, "-S", "-P", "-B", "-X", "utf8", HERE / script, *arguments],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        cwd=HERE,  # nothing may load from the scorer folder before confinement
+        env=environment,
+        pass_fds=descriptors,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+
+
 class Launcher:
     """Starts launch.py, which explains its own arguments."""
 
     def __init__(self, interpreter: Interpreter, limits: Limits) -> None:
         self._interpreter = interpreter
         self._memory = limits.scorer_memory
-        self._environment = dict(ENVIRONMENT)
-        if sys.platform == "win32":
-            self._environment["SYSTEMROOT"] = os.environ.get("SYSTEMROOT", r"C:\Windows")
-        # Stands in for the caller's own setting and for the loader's cache, which is in /etc.
-        if folders := interpreter.library_folders():
-            self._environment["LD_LIBRARY_PATH"] = os.pathsep.join(map(str, folders))
 
     def start(
         self,
@@ -42,28 +69,17 @@ class Launcher:
         confinement: tuple[int, bytes] | None,
     ) -> subprocess.Popen[bytes]:
         """`confinement` is a Landlock ruleset's descriptor and a seccomp filter."""
-        return subprocess.Popen(
-            [
-                self._interpreter.executable,
-                *("-S", "-P", "-B", "-X", "utf8"),
-                HERE / "launch.py",
-                f"{confinement[0]}:{confinement[1].hex()}" if confinement else "none",
-                str(os.getpid()),
-                str(self._memory),
-                program.absolute(),
-                scorer_dir.resolve(),
-                *self._interpreter.site_packages,
-            ],
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            cwd=HERE,  # nothing may load from the scorer folder before confinement
-            env={**self._environment, "PYTHONHASHSEED": str(hash_seed)},
-            pass_fds=confinement[:1] if confinement else (),
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
+        arguments: list[str | Path] = [
+            f"{confinement[0]}:{confinement[1].hex()}" if confinement else "none",
+            str(os.getpid()),
+            str(self._memory),
+            program.absolute(),
+            scorer_dir.resolve(),
+            *self._interpreter.site_packages,
+        ]
+        environment = {**ENVIRONMENT, "PYTHONHASHSEED": str(hash_seed)}
+        descriptors = confinement[:1] if confinement else ()
+        return start_script(self._interpreter, "launch.py", arguments, environment, descriptors)
 
 
 class UnconfinedEngine:
@@ -71,8 +87,10 @@ class UnconfinedEngine:
 
     name = "none"
     description = "no sandbox"
+    package_rule: str | None = None
 
     def __init__(self, interpreter: Interpreter, limits: Limits) -> None:
+        self.interpreter = interpreter
         self._launcher = Launcher(interpreter, limits)
 
     def start(self, program: Path, scorer_dir: Path, hash_seed: int) -> subprocess.Popen[bytes]:

@@ -1,4 +1,4 @@
-"""A script that prints, as JSON, where the interpreter that runs it keeps its code.
+"""Where the interpreter that runs this keeps its code. As a script, it prints that as JSON.
 
 It uses the standard library alone, as that interpreter need not have lrm-verify.
 """
@@ -17,8 +17,9 @@ def site_packages() -> list[str]:
     """Site folders in import order, without the outside folders that `.pth` files add."""
     folders = [*site.getsitepackages(), site.getusersitepackages()]
     # On Windows the whole prefix is listed too.
-    roots = tuple(os.path.join(path, "") for path in folders if path.endswith("-packages"))
-    return [path for path in sys.path if os.path.join(path, "").startswith(roots)]
+    roots = tuple(os.path.abspath(path) + os.sep for path in folders if path.endswith("-packages"))
+    paths = (path for path in sys.path if isinstance(path, str))
+    return [path for path in paths if os.path.join(os.path.normpath(path), "").startswith(roots)]
 
 
 def libraries() -> list[str]:
@@ -28,7 +29,9 @@ def libraries() -> list[str]:
             __import__(name)
     try:
         with open("/proc/self/maps", "rb") as maps:
-            mapped = {os.fsdecode(line.split(None, 5)[-1].strip()) for line in maps}
+            mapped = {
+                os.fsdecode(line.split(None, 5)[-1].strip()) for line in maps if b".so" in line
+            }
     except OSError:
         return []
     return sorted(path for path in mapped if ".so" in os.path.basename(path))
@@ -37,11 +40,11 @@ def libraries() -> list[str]:
 def standard_library() -> list[str]:
     # Extension modules may be under another prefix than the rest.
     stdlib = os.path.dirname(os.__file__)
-    return [stdlib, *(path for path in sys.path if os.path.basename(path) == "lib-dynload")]
+    return [stdlib, *(path for path in sys.path if str(path).endswith(os.sep + "lib-dynload"))]
 
 
-if __name__ == "__main__":
-    found = {
+def survey() -> "dict[str, object]":
+    return {
         "version": sys.version_info[:2],
         "executable": sys.executable,
         "stdlib": standard_library(),
@@ -49,4 +52,7 @@ if __name__ == "__main__":
         "libraries": libraries(),
         "prefixes": [sys.prefix, sys.base_prefix],
     }
-    print("\n" + json.dumps(found))  # on a line of its own, whatever a start-up hook printed
+
+
+if __name__ == "__main__":
+    print("\n" + json.dumps(survey()))  # on a line of its own, whatever a start-up hook printed

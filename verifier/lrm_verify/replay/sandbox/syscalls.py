@@ -4,6 +4,7 @@ Landlock decides which files open. This filter closes what Landlock leaves: sock
 other processes, changes to a file's metadata, and memory that RLIMIT_AS does not count.
 """
 
+import ctypes
 import errno
 import fcntl
 import functools
@@ -13,6 +14,11 @@ import termios
 from collections.abc import Iterator
 
 from lrm_verify.replay.sandbox.launch import OWN_PID
+
+LIBRARY = "libseccomp.so.2"
+# From seccomp.h.
+ALLOW, ERRNO, KILL_PROCESS = 0x7FFF_0000, 0x0005_0000, 0x8000_0000
+OTHER_ARCHITECTURE, MASKED_EQUAL = 2, 7
 
 # The order of arguments, on which the rules below rest, is the same on these.
 MACHINES = ("x86_64", "aarch64", "ppc64le", "riscv64")
@@ -64,20 +70,42 @@ def _conditional() -> Iterator[tuple[str, int, int, int]]:
     yield "prlimit64", 0, EVERY_BIT, 0  # its own limits, which it can only lower
 
 
+class _Comparison(ctypes.Structure):
+    _fields_ = (
+        ("argument", ctypes.c_uint),
+        ("operator", ctypes.c_int),
+        ("mask", ctypes.c_uint64),
+        ("value", ctypes.c_uint64),
+    )
+
+
 @functools.cache
 def build_filter() -> bytes:
     """The filter as BPF code, with OWN_PID in place of the process's id."""
-    import pyseccomp as seccomp
+    # Called directly: importing a binding starts two programs to find the library.
+    library = ctypes.CDLL(LIBRARY)
+    library.seccomp_init.restype = ctypes.c_void_p
+    rules = ctypes.c_void_p(library.seccomp_init(ctypes.c_uint32(ERRNO | errno.EPERM)))
 
-    rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
-    rules.set_attr(seccomp.Attr.ACT_BADARCH, seccomp.KILL_PROCESS)
-    for call in ALWAYS.split():
-        rules.add_rule(seccomp.ALLOW, call)
-    for call, argument, mask, value in _conditional():
-        rules.add_rule(seccomp.ALLOW, call, seccomp.Arg(argument, seccomp.MASKED_EQ, mask, value))
-    for call in ABSENT:
-        rules.add_rule(seccomp.ERRNO(errno.ENOSYS), call)
-    with open(os.memfd_create("filter"), "w+b", buffering=0) as file:
-        rules.export_bpf(file)
-        file.seek(0)
-        return file.readall()
+    def call(function: str, *arguments: object) -> None:
+        if result := library[f"seccomp_{function}"](rules, *arguments):
+            raise OSError(f"seccomp_{function}: {os.strerror(-result)}")
+
+    def add(action: int, name: str, *when: _Comparison) -> None:
+        number = library.seccomp_syscall_resolve_name(name.encode())
+        call("rule_add_array", action, number, len(when), (_Comparison * len(when))(*when))
+
+    try:
+        call("attr_set", OTHER_ARCHITECTURE, ctypes.c_uint32(KILL_PROCESS))
+        for name in ALWAYS.split():
+            add(ALLOW, name)
+        for name, argument, mask, value in _conditional():
+            add(ALLOW, name, _Comparison(argument, MASKED_EQUAL, mask, value))
+        for name in ABSENT:
+            add(ERRNO | errno.ENOSYS, name)
+        with open(os.memfd_create("filter"), "w+b", buffering=0) as file:
+            call("export_bpf", file.fileno())
+            file.seek(0)
+            return file.readall()
+    finally:
+        library.seccomp_release(rules)
