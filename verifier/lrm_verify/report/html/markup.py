@@ -15,7 +15,7 @@ class Markup:
     source: str
 
 
-Content: TypeAlias = "Markup | str | None | Iterable[Content]"
+Content: TypeAlias = "Markup | str | Iterable[Content] | None"
 _VOID = {"meta", "input", "link"}
 _GLYPHS = {
     "good": ("✓", ("verified", "ok", "match")),

@@ -15,7 +15,7 @@ from lrm_verify.review.paper.document import Paper, Place
 from lrm_verify.review.paper.prose import Prose
 from lrm_verify.review.paper.quotes import find_in_prose
 from lrm_verify.review.paper.sighting import Search
-from lrm_verify.review.paper.tables import TableFinder, top
+from lrm_verify.review.paper.tables import TableFinder
 from lrm_verify.review.paper.wording import is_figure, numbers
 from lrm_verify.text import listing, plural, shorten
 
@@ -75,7 +75,7 @@ def check_paper(paper: Paper, runs: Sequence[SetRun]) -> PaperCheck:
 
 
 def _settle_tables(finders: list[tuple[str, TableFinder]], tally: Tally) -> None:
-    owned = {top(fit.grid) for _, finder in finders for fit in finder.fits if fit.agrees}
+    owned = {fit.grid.corner for _, finder in finders for fit in finder.fits if fit.agrees}
     for name, finder in finders:
         for fit in finder.settle(owned):
             for guess in fit.guesses:

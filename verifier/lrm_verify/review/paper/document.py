@@ -43,6 +43,11 @@ class Grid:
     def place(self) -> Place:
         return self.head[0][0].place
 
+    @property
+    def corner(self) -> Piece:
+        """The one cell that stays where it is when the grid is turned."""
+        return self.head[-1][0]
+
     def header(self, column: int) -> list[str]:
         """From the top down."""
         return [cell.text for cell in dict.fromkeys(row[column] for row in self.head) if cell.text]

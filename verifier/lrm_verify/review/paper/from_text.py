@@ -1,8 +1,12 @@
 """Plain text, whose tables are drawn with bars or tabs, or aligned with spaces."""
 
+import csv
+import io
 import re
+from collections.abc import Iterable
 from itertools import groupby
 
+from lrm_verify.errors import UsageError
 from lrm_verify.review.paper.document import Builder, Piece, Place
 from lrm_verify.review.paper.layout import Line, Span, add_lines
 from lrm_verify.review.paper.wording import STOP
@@ -22,15 +26,27 @@ def read_text(text: str, file: str, builder: Builder, first_line: int = 1) -> No
     for is_table, group in groupby(lines, lambda each: len(_cells(each[1])) > 1):
         block = list(group)
         if is_table and len(block) > 1:
-            builder.begin_table()
-            for place, line in block:
-                for cell in _cells(line):
-                    builder.begin_cell(place)
-                    builder.write(cell, place)
-                builder.end_row()
-            builder.end_table()
+            _add_table(((place, _cells(line)) for place, line in block), builder)
         else:
             add_lines(_aligned(block), builder)
+
+
+def read_csv(text: str, file: str, builder: Builder) -> None:
+    rows = csv.reader(io.StringIO(text))
+    try:
+        _add_table(((Place(file, rows.line_num), row) for row in rows), builder)
+    except csv.Error as error:
+        raise UsageError(f"{file}:{rows.line_num}: {error}") from None
+
+
+def _add_table(rows: Iterable[tuple[Place, list[str]]], builder: Builder) -> None:
+    builder.begin_table()
+    for place, cells in rows:
+        for cell in cells:
+            builder.begin_cell(place)
+            builder.write(cell, place)
+        builder.end_row()
+    builder.end_table()
 
 
 def _cells(line: str) -> list[str]:
@@ -41,12 +57,12 @@ def _cells(line: str) -> list[str]:
 
 def _aligned(block: list[tuple[Place, str]]) -> list[Line]:
     lines: list[Line] = []
-    height = 0
+    top = 0
     for place, text in block:
         words = re.finditer(r"[^ ]+(?: [^ ]+)*", text.expandtabs())
         if spans := [Span(Piece(match[0], place), *match.span()) for match in words]:
-            lines.append(Line(spans, height))
+            lines.append(Line(spans, top))
         elif lines:
             lines[-1].spans[-1].piece.after = STOP
-        height += 1 if spans else 2
+        top += 1 if spans else 2
     return lines

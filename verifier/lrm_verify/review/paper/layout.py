@@ -22,7 +22,8 @@ class Span:
 @dataclass(frozen=True)
 class Line:
     spans: Sequence[Span]
-    height: float  # down the page, in lines
+    top: float  # down the page
+    height: float = 1
 
     @property
     def is_data(self) -> bool:
@@ -72,13 +73,13 @@ def _end_of_body(lines: Sequence[Line], at: int) -> int:
     end, edge = at + 1, lines[at].spans[1].left
     for n in range(at + 1, len(lines)):
         line = lines[n]
-        if not -1 < line.height - lines[n - 1].height < 3.5 or n - end > 1:
+        if not -1 < (line.top - lines[n - 1].top) / line.height < 3.5 or n - end > 1:
             break
         if line.is_data:
             end = n + 1
-        elif line.spans[-1].right > edge and re.search(r"\w", line.spans[-1].piece.text):
-            break
-        elif table_number(line.spans[0].piece.text):
+            continue
+        crosses = line.spans[-1].right > edge and re.search(r"\w", line.spans[-1].piece.text)
+        if crosses or table_number(line.spans[0].piece.text):
             break
     return end
 
@@ -101,17 +102,17 @@ def _under(span: Span, columns: Sequence[Extent]) -> list[int]:
 
 def _head(above: Sequence[Line], first: Line, columns: Sequence[Extent]) -> list[Line]:
     head: list[Line] = []
-    top = first.height
+    top = first.top
     for line in reversed(above[-_MOST_HEADER_LINES:]):
         under = [_under(span, columns) for span in line.spans]
         is_prose = any(0 in each and len(each) > 1 for each in under)
-        is_far = top - line.height > 2.6 or line.height > first.height
+        is_far = top - line.top > 2.6 * line.height or line.top > first.top
         if is_prose or is_far or table_number(line.spans[0].piece.text):
             break
         if under == [[0]] and any(0 in _under(each.spans[0], columns) for each in head):
             break  # the short last line of a paragraph
         head.insert(0, line)
-        top = min(top, line.height)
+        top = min(top, line.top)
     return head
 
 

@@ -8,7 +8,8 @@ from lrm_verify.errors import UsageError
 from lrm_verify.limits import Limits
 from lrm_verify.review.paper.document import Builder, Paper
 from lrm_verify.review.paper.from_html import read_html, read_markdown
-from lrm_verify.review.paper.from_text import read_text
+from lrm_verify.review.paper.from_latex import read_latex
+from lrm_verify.review.paper.from_text import read_csv, read_text
 
 _FORMATS = "give the article as Markdown, text, HTML, LaTeX or PDF"
 
@@ -17,21 +18,40 @@ def load_paper(path: Path, limits: Limits) -> Paper:
     file, builder = str(path), Builder()
     data, ending = _read(path, limits), path.suffix.lower()
     try:
-        text = _decode(data, file)
-        if ending in (".html", ".htm", ".xhtml") or re.match(
-            r"\s*<(!doctype html|html)", text, re.I
-        ):
-            read_html(text, file, builder)
-        elif ending in (".txt", ".text", ".rst"):
-            read_text(text, file, builder)
+        if data.lstrip().startswith(b"%PDF-") or ending == ".pdf":
+            _read_pdf(data, file, builder)
         else:
-            read_markdown(text, file, builder)
+            _read_source(_decode(data, file), path, builder, limits)
     except RecursionError:
         raise UsageError(f"{file} is nested too deeply to read; try it as a PDF") from None
     paper = builder.finish(file)
     if not any(piece.text for piece in paper.pieces):
-        raise UsageError(f"{file} has no visible text; {_FORMATS}, and not as a scan")
+        raise UsageError(f"{file} has no visible text (a scan has none); {_FORMATS}")
     return paper
+
+
+def _read_pdf(data: bytes, file: str, builder: Builder) -> None:
+    try:
+        from lrm_verify.review.paper.from_pdf import read_pdf
+    except ImportError:
+        raise UsageError(f"reading {file} needs an extra: pip install 'lrm-verify[pdf]'") from None
+    read_pdf(data, file, builder)
+
+
+def _read_source(text: str, path: Path, builder: Builder, limits: Limits) -> None:
+    file, ending = str(path), path.suffix.lower()
+    if ending in (".html", ".htm", ".xhtml") or re.match(r"\s*<(!doctype html|html)", text, re.I):
+        read_html(text, file, builder)
+    elif ending in (".tex", ".latex", ".ltx") or (
+        ending != ".md" and re.search(r"^\\(documentclass|begin\{tabular)", text, re.M)
+    ):
+        read_latex(text, file, builder, lambda part: _decode(_read(part, limits), str(part)))
+    elif ending in (".txt", ".text", ".rst", ".tsv"):
+        read_text(text, file, builder)
+    elif ending == ".csv":
+        read_csv(text, file, builder)
+    else:
+        read_markdown(text, file, builder)
 
 
 def _read(path: Path, limits: Limits) -> bytes:

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from lrm_verify.review.paper.document import Grid, Paper, Row
+from lrm_verify.review.paper.document import Grid, Paper, Piece
 from lrm_verify.review.paper.prose import Prose
 from lrm_verify.review.paper.sighting import Search, Sighting
 from lrm_verify.review.paper.wording import clean, is_figure, label, numbers, table_number
@@ -45,14 +45,14 @@ class TableFinder:
         self._near: Grid | None = None
         self.fits = self._named(paper.tables) or self._rows_by_position(paper.tables)
 
-    def settle(self, owned: set[Row]) -> list[Fit]:
-        """Record the sightings. `owned` has the top row of each grid that some table agrees with."""
+    def settle(self, owned: set[Piece]) -> list[Fit]:
+        """Record the sightings. `owned` marks the grids that some table agrees with in full."""
         fits = [fit for fit in self.fits if self._has_our_caption(fit.grid)] or self.fits
         agreed = any(fit.agrees for fit in fits)
         fits = [
             fit
             for fit in fits
-            if agreed or top(fit.grid) not in owned or self._has_our_caption(fit.grid)
+            if agreed or fit.grid.corner not in owned or self._has_our_caption(fit.grid)
         ]
         if fits:
             why_not = f"the table at {fits[0].grid.place} has no row and column of these names"
@@ -197,11 +197,6 @@ class TableFinder:
             return True
         self._near = fit.grid
         return False
-
-
-def top(grid: Grid) -> Row:
-    """What a grid and its turned form have in common."""
-    return grid.head[-1][:1]
 
 
 def _is_plain(text: str, search: Search) -> bool:
