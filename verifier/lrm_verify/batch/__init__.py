@@ -1,0 +1,1 @@
+"""Verify many submissions at once."""
