@@ -51,6 +51,10 @@ def test_random_is_not_pinned_by_the_hash_seed(run, any_engine):
 
 
 def test_callers_environment_is_not_passed(run, any_engine, monkeypatch, tmp_path):
+    if any_engine.name == "wasm":  # another home would mean another compile
+        monkeypatch.setattr(
+            "lrm_verify.replay.sandbox.wasm.private_cache", lambda _: any_engine._cache
+        )
     for name in ("API_TOKEN", "PYTHONPATH", "HOME", "LD_LIBRARY_PATH"):
         monkeypatch.setenv(name, str(tmp_path / "private"))
     fresh = choose_engine(any_engine.name, Limits())

@@ -108,7 +108,7 @@ def test_a_missing_package_names_the_python_that_then_supplies_it(study, engine,
     report = study.check(sandbox=engine.name, python=python)
     (missing,) = found(report, "missing-package")
     line = shlex.split(missing.message.partition("to install: ")[2])
-    assert line == [str(python / "bin/python"), "-m", "pip", "install", "marker>=1.2"]
+    assert line == [str(python / "bin/python"), "-P", "-m", "pip", "install", "marker>=1.2"]
     assert report.verdict == "incomplete"
     assert ("pure Python" in missing.advice) == (engine.name == "wasm")
     add("marker")
@@ -131,11 +131,32 @@ def test_the_runtimes_own_numpy_hides_an_installed_one(study, wasm, prepared):
     assert "ran with 2.5.2" in found(report, "package-differs")[0].message
 
 
-@pytest.mark.parametrize("wanted", ["marker @ file:///marker.whl", "./scorer", "-r list.txt"])
+@pytest.mark.parametrize(
+    "wanted",
+    [
+        "marker @ file:///marker.whl",
+        "./scorer",
+        "-r list.txt",
+        "marker.zip",
+        "marker.tar.gz[all]",
+        "marker-1-py3-none-any.WHL",
+        "marker==1+a.tgz",
+        "marker===a/b",
+    ],
+)
 def test_a_requirement_cannot_point_into_the_archive(study, wanted, monkeypatch):
     scorer(study, requires=[wanted])
     monkeypatch.delattr(subprocess, "Popen")
     assert "invalid-plan" in codes(study.check())
+
+
+@pytest.mark.skipif(os.name != "posix", reason="splits the line as a POSIX shell does")
+def test_the_line_runs_nothing_from_the_working_folder(prepared, scorer_dir):
+    python, add = prepared
+    add("pip", "print('installed')")
+    (scorer_dir / "pip.py").write_text("print('from the study')")
+    line = shlex.split(install_line(str(python / "bin/python"), ["marker"]))
+    assert subprocess.check_output(line, cwd=scorer_dir) == b"installed\n"
 
 
 def test_the_line_suits_an_environment_made_by_uv(tmp_path):
@@ -147,4 +168,4 @@ def test_the_line_stays_one_command_on_windows(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(sys, "platform", "win32")
         line = install_line(r"C:\env\python.exe", ["a>=1", 'b===1"&$x%y%'])
-    assert line == r'C:\env\python.exe -m pip install "a>=1" b===1xy'
+    assert line == r'C:\env\python.exe -P -m pip install "a>=1" b===1xy'

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -92,23 +93,67 @@ def test_the_cache_is_closed_to_other_users(cache_home):
     assert [path.stat().st_mode & 0o777 for path in (folder, folder.parent)] == [0o700] * 2
 
 
-@pytest.mark.parametrize("fault", ["open", "open_parent", "foreign"])
-def test_a_cache_that_others_can_change_is_refused(cache_home, monkeypatch, fault):
-    base = private_cache("name").parent
-    if fault == "foreign":
-        monkeypatch.setattr(os, "geteuid", lambda: base.stat().st_uid + 1)
-    else:
-        (base if fault == "open" else cache_home).chmod(0o777)
+@pytest.mark.parametrize("place", ["", "lrm-verify", "lrm-verify/name"])
+def test_a_cache_that_is_open_to_others_is_refused(cache_home, place):
+    private_cache("name")
+    (cache_home / place).chmod(0o777)
     with pytest.raises(UnavailableError, match=r"other users.*XDG_CACHE_HOME"):
         private_cache("name")
 
 
-def test_an_unusable_home_leaves_the_temporary_folder(tmp_path, monkeypatch):
-    (tmp_path / "home").touch()
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+@pytest.mark.parametrize("place", ["", "lrm-verify", "lrm-verify/name", "lrm-verify/name/module"])
+def test_a_cache_of_which_another_user_owns_a_part_is_refused(cache_home, monkeypatch, place):
+    (private_cache("name") / "module").touch()
+    lstat = Path.lstat
+
+    def foreign(path):
+        mode, inode, device, links, owner, *rest = lstat(path)
+        owner += 4321 * (path == cache_home / place)
+        return os.stat_result((mode, inode, device, links, owner, *rest))
+
+    monkeypatch.setattr(Path, "lstat", foreign)
+    with pytest.raises(UnavailableError, match="other users"):
+        private_cache("name")
+
+
+def test_only_the_users_own_group_may_write_above_the_cache(cache_home, monkeypatch):
+    cache_home.chmod(0o775)
+    group = SimpleNamespace(gr_name="me", gr_mem=[])
+    monkeypatch.setattr("pwd.getpwuid", lambda _: SimpleNamespace(pw_name="me"))
+    monkeypatch.setattr("grp.getgrgid", lambda _: group)
+    assert private_cache("name").is_dir()
+    for group.gr_name, group.gr_mem in (("staff", []), ("me", ["guest"])):
+        with pytest.raises(UnavailableError, match="other users"):
+            private_cache("name")
+
+
+@pytest.mark.parametrize("home", ["absolute", "relative"])
+def test_without_a_home_nothing_unpacked_is_taken_for_the_cache(tmp_path, monkeypatch, home):
+    (tmp_path / "file").touch()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "file") if home == "absolute" else ".")
     monkeypatch.setenv("XDG_CACHE_HOME", "relative")
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    assert private_cache("name") == tmp_path / f"lrm-verify-{os.geteuid()}/name"
+    base = tmp_path / f"lrm-verify-{os.geteuid()}"
+    for folder in (base, base / "name"):
+        folder.mkdir(0o700)
+    (base / "name/python.cwasm").touch()
+    folder = private_cache("name")
+    assert (folder.parent, os.listdir(folder)) == (base, [])
+    assert private_cache("name") == folder
+
+
+def test_a_scorer_cannot_reach_the_compiled_module(run, wasm, engine):
+    code = f"""
+        import os
+        seen = "/usr/local/lib" if sys.platform == "wasi" else {str(wasm._cache / "lib")!r}
+        for name, mode in (("../python.cwasm", "r"), ("../python.cwasm", "a"), ("python315.zip", "a")):
+            try:
+                open(os.path.join(seen, name), mode).close()
+            except PermissionError:
+                print("refused")
+    """
+    assert run(engine, code).split() == ["refused"] * 3
 
 
 @pytest.fixture

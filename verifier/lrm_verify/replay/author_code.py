@@ -1,6 +1,7 @@
 """The author's code: a private copy of its checked bytes, and the engine that confines it."""
 
 import functools
+import re
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -19,6 +20,9 @@ from lrm_verify.text import suggest
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
+
+# Valid as a requirement, but pip would take it for a file or a folder, which the study could hold.
+_FILE = re.compile(r"[/\\]|\.(whl|zip|tar|t[bglx]z|tar\.\w+)(\[.*)?$", re.IGNORECASE)
 
 
 class AuthorCode:
@@ -124,7 +128,8 @@ def _requirement(text: str, plan_file: str) -> "Requirement":
 
     try:
         requirement = Requirement(text)
-        if not requirement.url and not requirement.marker:
+        as_file = _FILE.search(requirement.name) or _FILE.search(str(requirement))
+        if not (requirement.url or requirement.marker or as_file):
             return requirement
     except (ValueError, RecursionError):
         pass

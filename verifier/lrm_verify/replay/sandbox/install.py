@@ -10,7 +10,8 @@ from pathlib import Path
 
 def install_line(python: str, requirements: Iterable[str]) -> str:
     """Names the interpreter, as the `pip` on the PATH may belong to another."""
-    command = [python, "-m", "pip", "install"]
+    # -P: the working folder may be the stranger's study, with a pip.py of its own.
+    command = [python, "-P", "-m", "pip", "install"]
     with contextlib.suppress(OSError):
         if b"\nuv = " in (Path(python).parent.parent / "pyvenv.cfg").read_bytes():  # has no pip
             command = ["uv", "pip", "install", "--python", python]
