@@ -7,8 +7,8 @@ import re
 import string
 from collections.abc import Sequence
 
-from lrm_scorer import inspect_answers, inspect_judges, inspect_text
-from lrm_scorer.inspect_numbers import number
+from . import inspect_answers, inspect_judges, inspect_text
+from .inspect_numbers import number
 
 _ANSWERS = {"letter": r"([a-z])(?!\w)", "word": r"(\w+)(?:\n|\Z)", "line": r"(.+)"}
 

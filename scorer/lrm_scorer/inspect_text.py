@@ -10,7 +10,7 @@ import string
 from collections import Counter
 from collections.abc import Sequence
 
-from lrm_scorer.inspect_numbers import number, same_number, trimmed, without_marks
+from .inspect_numbers import number, same_number, trimmed, without_marks
 
 _EDGES = string.whitespace + string.punctuation
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
