@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +12,7 @@ import click
 from lrm_verify.archive.atomic import write_atomically
 from lrm_verify.cli.opening import opened, unsealed_option
 from lrm_verify.cli.output import ProgressLine, say, show
+from lrm_verify.cli.report_files import check_targets
 from lrm_verify.cli.shared_options import run_options
 from lrm_verify.errors import UsageError
 from lrm_verify.options import RunOptions
@@ -53,8 +53,8 @@ def command(
     filters, target = parse_filters(where), jsonl if csv is None else csv
     if csv is not None and jsonl is not None:
         raise UsageError("give --csv or --jsonl, not both")
-    if target not in (None, "-"):
-        _check_target(str(target), archive)
+    if target != "-":
+        check_targets([target], archive)
     with opened(archive, run, unsealed) as state:
         report = state.report()
         if not report.claims:
@@ -88,15 +88,6 @@ def _only(fitting: list[Candidate], query: str, pick: int | None) -> Candidate:
     show(candidate_lines(fitting), to_stderr=True)
     fit = f"'{shorten(query)}' fits" if query else "there are"
     raise UsageError(f"{fit} {plural(len(fitting), 'claim')}; give a name, or --pick its number")
-
-
-def _check_target(target: str, archive: str) -> None:
-    path, study = Path(os.path.realpath(target)), Path(os.path.realpath(archive))
-    if path.is_dir() or not path.parent.is_dir():
-        raise UsageError(f"'{target}' must be a file in a folder that exists")
-    evidence = (study / name for name in ("evidence", "scorer", "manifests", "CHECKSUMS"))
-    if path == study or any(map(path.is_relative_to, evidence)):
-        raise UsageError(f"writing '{target}' would change the study; choose another place")
 
 
 @contextlib.contextmanager

@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 from lrm_verify.claims.result import ClaimResult
 from lrm_verify.findings import Verdict
 from lrm_verify.report.explain_choice import Candidate
-from lrm_verify.report.explain_rows import Rank, RowReader, pairs, readable, readable_fixture, where
+from lrm_verify.report.explain_rows import (
+    Rank,
+    RowReader,
+    artifact_files,
+    pairs,
+    readable,
+    readable_fixture,
+    where,
+)
 from lrm_verify.report.explain_steps import Trace, weight
 from lrm_verify.report.lines import Line, aligned
 from lrm_verify.report.model import Report
@@ -45,10 +53,9 @@ def claim_lines(claim: ClaimResult, traced: Trace) -> Iterator[Line]:
     yield _field("Set", claim.set + " (post hoc diagnostic)" * claim.post_hoc)
     yield _field("Printed", claim.printed)
     yield _field("Recomputed", claim.shown or "-")
-    yield _field("Rests on", weight(claim))
+    yield from _block("Rests on", weight(claim))
     for text in filter(None, (claim.reason, *claim.caveats, traced.gap)):
         yield Line(" ".join(text.split()), "! ", indent=_MARK)
-    yield from (Line(note, indent=_MARK) for note in claim.notes)
     yield Line()
     yield from _block("Expression", claim.expressions)
     yield from _block("Metrics", [f"{name} = {text}" for name, text in claim.metrics.items()])
@@ -78,6 +85,7 @@ def row_lines(reader: RowReader, rows: Sequence[int], everything: bool) -> Itera
         for name in ("scores", "stored"):
             if text := pairs(record[name]):
                 yield _field(f"  {name.title()}", text)
+        yield from _block("  Artifacts", artifact_files(record["artifacts"]))
         place = where(record["fixture_file"], record["fixture_line"])
         yield from _quoted("Fixture", place, readable_fixture(record["fixture"]), everything)
         if record["file"]:

@@ -20,7 +20,7 @@ def export_csv(reader: RowReader, rows: Sequence[int], stream: TextIO) -> None:
     nested = [(group, name) for group, names in groups.items() for name in names]
 
     def lines() -> Iterator[list[Any]]:
-        yield ["status", "note", *map(".".join, nested), "fixture", "output", *_PLACES]
+        yield ["status", "note", *map(".".join, nested), "fixture", "output", "artifacts", *_PLACES]
         for record in map(reader.record, rows):
             yield [
                 record["status"],
@@ -28,6 +28,7 @@ def export_csv(reader: RowReader, rows: Sequence[int], stream: TextIO) -> None:
                 *(record[group][name] for group, name in nested),
                 _cell(record["fixture"]),
                 _cell(record["output"]) if record["file"] else None,
+                _cell(record["artifacts"]) if record["artifacts"] else None,
                 *(record[key] for key in _PLACES),
             ]
 

@@ -97,6 +97,7 @@ class RowReader:
             "stored": {name: column[row] for name, column in self.stored.items()},
             "fixture": rows.item(row),
             "output": rows.output(row),
+            "artifacts": rows.responses.artifacts.get(rows.response_of[row], {}),
             "file": file,
             "line": line,
             "fixture_file": fixture_file,
@@ -157,6 +158,10 @@ def readable_fixture(item: Any) -> str:
     if not isinstance(item, dict) or not item:
         return readable(item)
     return "\n".join(f"{key}: {readable(value)}" for key, value in item.items())
+
+
+def artifact_files(artifacts: dict[str, str | None]) -> list[str]:
+    return [file or f"{name} (absent)" for name, file in artifacts.items()]
 
 
 def pairs(values: dict[str, Score]) -> str:

@@ -49,48 +49,44 @@ def trace(run: SetRun, position: int) -> Trace:
     except (ExpressionError, Problem, RecursionError) as error:
         return Trace(gap=f"It cannot be traced: {result.reason or error}.")
     steps: list[Step] = []
+    seen: set[object] = set()
     for at, expression in enumerate(expressions):
         # The author's functions are not run again: only a claim with a value has their results.
         known = result.recomputed[at : at + 1] not in ([], [None])
-        for step in _steps(checker.evaluator, expression.root, 0, EVERYWHERE, known):
+        for step in _steps(checker.evaluator, expression.root, 0, EVERYWHERE, known, seen):
             if len(steps) == _MOST_STEPS:
                 return Trace(steps, rows, f"Only the first {_MOST_STEPS} steps are shown.")
             steps.append(step)
     return Trace(steps, rows)
 
 
-def weight(claim: ClaimResult) -> str:
-    """How much the number rests on."""
-    parts = [plural(claim.n, "row")]
-    if claim.units is not None:
-        parts.append(plural(claim.units, "independent unit"))
-    return ", ".join(filter(None, (*parts, interval(claim))))
-
-
-def interval(claim: ClaimResult) -> str:
-    if not claim.interval:
-        return ""
-    low, high = (f"{end:.3g}" if abs(end) < 100 else f"{end:,.0f}" for end in claim.interval)
-    return f"95% interval {low} to {high}"
+def weight(claim: ClaimResult) -> list[str]:
+    """How much the number rests on, and then how much it can bear."""
+    counted = claim.units is not None and claim.units < claim.n  # by the first note
+    return claim.notes if counted else [plural(claim.n, "row"), *claim.notes]
 
 
 def _steps(
-    evaluator: Evaluator, node: Node, depth: int, above: Where, known: bool
+    evaluator: Evaluator, node: Node, depth: int, above: Where, known: bool, seen: set[object]
 ) -> Iterator[Step]:
     if isinstance(node, Constant):
         return
     leaves = [part for part in node.walk() if isinstance(part, Leaf)]
     common = frozenset.intersection(*(leaf.where for leaf in leaves)) if leaves else above
-    value, groups = "no value", []
+    value, groups = "no value", list[tuple[str, str]]()
     if known or not any(isinstance(leaf, AuthorFunction) for leaf in leaves):
         value, groups = _value(evaluator, node)
     if isinstance(node, AuthorFunction):
         value += f", from the author's {node.name}"
-    yield Step(
-        depth, shorten(node.text, 300), shorten(describe(common - above), 300), value, groups
-    )
+    text, added = shorten(node.text, 300), shorten(describe(common - above), 300)
+    key = node.text, tuple(leaf.where for leaf in leaves)
+    if key in seen and node.parts:
+        yield Step(depth, text, added, f"{value}, as above")
+        return
+    seen.add(key)
+    yield Step(depth, text, added, value, groups)
     for part in node.parts:
-        yield from _steps(evaluator, part, depth + 1, common, known)
+        yield from _steps(evaluator, part, depth + 1, common, known, seen)
 
 
 def _value(evaluator: Evaluator, node: Node) -> tuple[str, list[tuple[str, str]]]:
@@ -110,6 +106,8 @@ def _value(evaluator: Evaluator, node: Node) -> tuple[str, list[tuple[str, str]]
         )
         for key, each in zip(value.keys[:_MOST_GROUPS], value.values, strict=False)
     ]
+    if len(groups) == 1:
+        return f"{groups[0][1]} (one group: {groups[0][0]})", []
     if more := len(value.values) - len(groups):
         groups.append((f"and {more:,} more", ""))
     return f"{plural(len(value.values), 'group')}: {_spread(value.values)}", groups

@@ -17,7 +17,7 @@ from lrm_verify.report.html import overview
 from lrm_verify.report.html.evidence import Evidence
 from lrm_verify.report.html.markup import Markup, h
 from lrm_verify.report.html.sets import result_sets
-from lrm_verify.report.html.sources import sources
+from lrm_verify.report.html.sources import source_files
 from lrm_verify.report.model import Report
 from lrm_verify.version import VERSION
 
@@ -33,7 +33,7 @@ def render_page(report: Report, runs: Sequence[SetRun], snapshot: Snapshot | Non
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
         "img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
-    evidence = Evidence(runs)
+    evidence = Evidence(report, runs)
     main = h(
         "main",
         overview.verdict(report),
@@ -42,7 +42,8 @@ def render_page(report: Report, runs: Sequence[SetRun], snapshot: Snapshot | Non
         overview.left_out(evidence),
         overview.findings(report, runs, evidence),
         result_sets(report, runs, evidence),
-        sources(runs, snapshot),
+        overview.uncovered(report),
+        source_files(runs, snapshot),
         h(
             "footer.soft",
             f"Written by lrm-verify {VERSION}. This page is not signed: ",

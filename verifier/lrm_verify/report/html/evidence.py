@@ -16,6 +16,7 @@ from lrm_verify.claims.set_run import SetRun
 from lrm_verify.report.explain_rows import (
     Rank,
     RowReader,
+    artifact_files,
     pairs,
     readable,
     readable_fixture,
@@ -23,6 +24,7 @@ from lrm_verify.report.explain_rows import (
 )
 from lrm_verify.report.explain_steps import Trace, trace, weight
 from lrm_verify.report.html.markup import tone, visible
+from lrm_verify.report.model import Report
 from lrm_verify.text import plural, shorten
 
 MOST_ROWS = 20_000
@@ -30,16 +32,18 @@ MOST_CHARACTERS = 24_000_000  # of all rows together
 LONGEST_TEXT = 100_000  # one output or fixture
 MOST_TRACED = 2_000  # claims
 _MOST_LINKS = 3_000_000  # from views to rows, before claims stop being traced
+_MOST_READ = 30_000_000  # rows behind the traced claims, kept or not; likewise
 _MOST_LABELS = 30
 
 
 class Evidence:
-    def __init__(self, runs: Sequence[SetRun]) -> None:
+    def __init__(self, report: Report, runs: Sequence[SetRun]) -> None:
+        self.against_article = dict(_against_article(report, runs))
         self.readers = {run.name: RowReader(run) for run in runs if run.rows is not None}
         self.cut = 0  # texts that were too long
         self.untraced = 0  # claims
         self._texts: dict[str, int] = {}
-        self._characters = self._links = 0
+        self._characters = self._links = self._read = 0
         self._views: list[dict[str, Any]] = []
         self._rows: list[dict[str, Any]] = []
         self._kept: dict[str, dict[int, int]] = {name: {} for name in self.readers}
@@ -95,6 +99,7 @@ class Evidence:
             "note": record["note"],
             "scores": pairs(record["scores"]),
             "stored": pairs(record["stored"]),
+            "artifacts": ", ".join(artifact_files(record["artifacts"])),
             "fixture": readable_fixture(record["fixture"]),
             "fixtureAt": where(record["fixture_file"], record["fixture_line"]),
             "output": readable(record["output"]),
@@ -108,7 +113,8 @@ class Evidence:
     def _text(self, text: str) -> int:
         """Each text is stored once: rows share fixtures, and diagnostics share outputs."""
         if (more := len(text) - LONGEST_TEXT) > 0:
-            text = f"{text[:LONGEST_TEXT]}\n[{plural(more, 'more character')} left out]"
+            half = LONGEST_TEXT // 2  # both ends, since an answer often comes last
+            text = f"{text[:half]}\n[{plural(more, 'character')} left out]\n{text[-half:]}"
         if (text := visible(text)) not in self._texts:
             self._texts[text] = len(self._texts)
             self._characters += len(text)
@@ -117,24 +123,41 @@ class Evidence:
 
     def _claim(self, run: SetRun, position: int) -> int:
         claim = run.claims[position]
-        if len(self._views) < MOST_TRACED and self._links < _MOST_LINKS:
+        room = self._links < _MOST_LINKS and self._read < _MOST_READ
+        if room and len(self._views) < MOST_TRACED:
             traced = trace(run, position)
+            self._read += len(traced.rows)
         else:
             traced = Trace(gap="Its steps and rows did not fit. lrm-verify explain shows them.")
             self.untraced += 1
+        article = self.against_article.get((run.name, position))
+        warnings = (claim.reason, *claim.caveats, article, traced.gap)
         details = {
             "status": str(claim.status),
             "tone": tone(claim.status),
             "printed": claim.printed,
             "shown": claim.shown,
-            "weight": weight(claim),
-            "warnings": list(filter(None, (claim.reason, *claim.caveats, traced.gap))),
-            "notes": claim.notes,
+            "warnings": list(filter(None, warnings)),
+            "notes": weight(claim),
             "expressions": claim.expressions,
             "metrics": list(claim.metrics.items()),
             "steps": list(map(asdict, traced.steps)),
         }
         return self.view(run.name, claim.name, traced.rows, claim=details)
+
+
+def _against_article(
+    report: Report, runs: Sequence[SetRun]
+) -> Iterator[tuple[tuple[str, int], str]]:
+    """What to say beside each claim that the reviewer's copy of the article does not bear out."""
+    sought = report.paper.claims if report.paper else []
+    for run in runs:
+        for at, claim in enumerate(each for each in sought if each.set == run.name):
+            if claim.status == "differs":
+                seen = shorten(claim.seen or "", 120)
+                yield (run.name, at), f"the article prints '{seen}' at {claim.place}"
+            elif claim.status != "found":
+                yield (run.name, at), "not found in the article"
 
 
 def _visible(value: Any) -> Any:

@@ -13,6 +13,7 @@ from lrm_verify.report.terminal import headline_text
 from lrm_verify.text import plural, shorten
 
 _FINDINGS_SHOWN = 5  # of each code, before the rest are folded
+_MOST_UNCOVERED = 300
 _RANKS = {
     Rank.TROUBLE: "with trouble",
     Rank.EXCLUDED: "excluded",
@@ -117,6 +118,22 @@ class _Links:
         return h("button.link", "Read", data_view=self._evidence.view(run.name, title, rows))
 
 
+def uncovered(report: Report) -> Content:
+    """The figures in the article that a verdict says nothing about."""
+    if not report.paper or not (figures := report.paper.uncovered):
+        return None
+    shown = figures[:_MOST_UNCOVERED]
+    items = (h("li", h("b", shorten(each.text)), h("code.place", each.place)) for each in shown)
+    more = len(figures) - len(shown)
+    return h(
+        "section",
+        h("h2", "In the article, but not claimed"),
+        h("p.soft", f"Nothing was checked about {plural(len(figures), 'figure')}."),
+        h("ul.card.loose", items, h("li.soft", f"and {more:,} more") if more else None),
+        id="uncovered",
+    )
+
+
 def left_out(evidence: Evidence) -> Content:
     lines = []
     if missing := +evidence.left_out:
@@ -124,7 +141,7 @@ def left_out(evidence: Evidence) -> Content:
         kinds = ", ".join(f"{missing[rank]:,} {_RANKS[rank]}" for rank in sorted(missing))
         lines.append(f"It leaves out {missing.total():,} of {plural(total, 'row')}: {kinds}.")
     if evidence.cut:
-        lines.append(f"It cuts {plural(evidence.cut, 'text')} at {LONGEST_TEXT:,} characters.")
+        lines.append(f"It cuts {plural(evidence.cut, 'text')} to {LONGEST_TEXT:,} characters.")
     if evidence.untraced:
         lines.append(f"It has no steps or rows for {plural(evidence.untraced, 'claim')}.")
     if not lines:

@@ -60,7 +60,7 @@ function claimPart(claim) {
       h(`span.badge.${claim.tone}`, claim.status),
     ),
     claim.warnings.map((text) => h("p.caveat", `! ${text}`)),
-    [claim.weight, ...claim.notes].map((text) => h("p.soft", text)),
+    claim.notes.map((text) => h("p.soft", text)),
     steps,
   ];
 }
@@ -71,7 +71,9 @@ function rowBody(row, names) {
     body ? h("pre", body) : h("p.soft", "Empty."),
   ];
   const labels = names.map((name, at) => `${name}=${row.labels[at]}`).join(", ");
-  const facts = [["Scores", row.scores], ["Stored", row.stored], ["Labels", labels]];
+  const facts = Object.entries({
+    Scores: row.scores, Stored: row.stored, Labels: labels, Artifacts: row.artifacts,
+  });
   return h(
     "div.body",
     row.note && h("p.caveat", `! ${row.note}`),
@@ -177,7 +179,7 @@ function findClaims() {
     const name = entry.querySelector("th")?.textContent ?? "";
     const numbers = all(".number", entry).filter((number) => {
       const text = `${name} ${number.dataset.find} ${number.textContent}`.toLowerCase();
-      return words.every((word) => text.includes(word)) && !(amiss && number.matches(".good"));
+      return words.every((word) => text.includes(word)) && (!amiss || "amiss" in number.dataset);
     });
     entry.hidden = narrowed && !numbers.length;
     found += numbers.length;

@@ -6,7 +6,7 @@ from lrm_verify.claims.matching import Status
 from lrm_verify.claims.result import ClaimResult
 from lrm_verify.claims.set_run import SetRun
 from lrm_verify.report.explain_rows import Rank
-from lrm_verify.report.explain_steps import interval, weight
+from lrm_verify.report.explain_steps import weight
 from lrm_verify.report.html.chart import failure_chart
 from lrm_verify.report.html.evidence import Evidence
 from lrm_verify.report.html.markup import Content, Markup, glyph, h, tone
@@ -25,9 +25,9 @@ def result_sets(report: Report, runs: Sequence[SetRun], evidence: Evidence) -> C
         return h("p.notice", "No result set was read, so there are no claims or rows to show.")
 
     def gravity(family: list[SetSummary]) -> tuple[bool, bool]:
-        claims = (claim for each in family for claim in by_name[each.name].claims)
-        sound = all(claim.status is Status.MATCH for claim in claims)
-        return sound, family[0].role != "confirmatory"
+        own = (by_name[each.name] for each in family)
+        amiss = any(_is_amiss(run, at, evidence) for run in own for at in range(len(run.claims)))
+        return not amiss, family[0].role != "confirmatory"
 
     blocks, links = [], []
     for at, family in enumerate(sorted(families.values(), key=gravity)):
@@ -63,7 +63,7 @@ def _set(summary: SetSummary, run: SetRun, evidence: Evidence) -> Markup:
     reader = evidence.readers.get(run.name)
     return h(
         "article.card.set",
-        h("h3", summary.name, h("span.tag", role) if role else None),
+        h("h3", h("span", summary.name), h("span.tag", role) if role else None),
         h("p", summary.title) if summary.title else None,
         h("p.soft", _freeze(summary)) if run.result_set else None,
         None if reader else h("p.notice", "This set could not be read. The findings say why."),
@@ -86,20 +86,32 @@ def _table(table: Table, run: SetRun, evidence: Evidence) -> Markup:
     def cell(at: int | None) -> Markup:
         if at is None:
             return h("td.soft", "–")
-        claim = run.claims[at]
-        return h("td", _number(run, at, evidence), _caveats(claim), h("small", interval(claim)))
+        bounds = run.claims[at].interval or ()
+        ends = (f"{end:.3g}" if abs(end) < 100 else f"{end:,.0f}" for end in bounds)
+        interval = h("small.interval", " to ".join(ends))
+        return h("td", _number(run, at, evidence), interval, _caveats(run, at, evidence))
 
     head = h("tr", (h("th", text, scope="col") for text in table.headers))
     body = (
         h("tr.entry", h("th", row.name, scope="row"), map(cell, row.cells)) for row in table.rows
     )
-    return h("div.scroll", h("table", h("caption", table.name), h("thead", head), h("tbody", body)))
+    claims = [run.claims[at] for row in table.rows for at in row.cells if at is not None]
+    grid = h("table", h("caption", table.name), h("thead", head), h("tbody", body))
+    return h("div.scroll", grid, h("small", _footnote(claims)))
+
+
+def _footnote(claims: Sequence[ClaimResult]) -> str:
+    sizes = {weight(claim)[0] for claim in claims}
+    said = [f"Each number rests on {sizes.pop()}."] if len(sizes) == 1 else []
+    if any(claim.interval for claim in claims):
+        said.append("Ranges are 95% intervals.")
+    return " ".join(said)
 
 
 def _listed(run: SetRun, at: int, evidence: Evidence) -> Markup:
     claim = run.claims[at]
-    about = (h("small", text) for text in (weight(claim), *claim.notes))
-    words = h("div", h("span", claim.name), _caveats(claim), about)
+    about = h("small", " · ".join(weight(claim)))
+    words = h("div", h("span", claim.name), _caveats(run, at, evidence), about)
     return h("li.entry", words, _number(run, at, evidence))
 
 
@@ -111,13 +123,19 @@ def _number(run: SetRun, at: int, evidence: Evidence) -> Markup:
         h("span", h("bdi", claim.printed), glyph(claim.status)),
         None if claim.status is Status.MATCH else h("small", said),
         data_view=evidence.claim_views[run.name, at],
+        data_amiss="" if _is_amiss(run, at, evidence) else None,
         data_find=f"{run.name} {claim.name}",
         aria_label=f"{claim.name}: printed {claim.printed}, {said}",
     )
 
 
-def _caveats(claim: ClaimResult) -> Content:
-    return [h("small.caveat", f"! {text}") for text in claim.caveats]
+def _is_amiss(run: SetRun, at: int, evidence: Evidence) -> bool:
+    return run.claims[at].status is not Status.MATCH or (run.name, at) in evidence.against_article
+
+
+def _caveats(run: SetRun, at: int, evidence: Evidence) -> Content:
+    texts = (*run.claims[at].caveats, evidence.against_article.get((run.name, at)))
+    return [h("small.caveat", f"! {text}") for text in texts if text]
 
 
 def _row_buttons(summary: SetSummary, evidence: Evidence) -> Iterator[Markup]:

@@ -12,7 +12,7 @@ MOST_BYTES = 1_000_000  # of all files together
 _MOST_FILES = 300
 
 
-def sources(runs: Sequence[SetRun], snapshot: Snapshot | None) -> Content:
+def source_files(runs: Sequence[SetRun], snapshot: Snapshot | None) -> Content:
     if snapshot is None or not runs:  # bytes that failed their check are not shown as evidence
         return None
     scorers = (run.result_set.plan.scorer for run in runs if run.result_set)
@@ -42,6 +42,7 @@ def sources(runs: Sequence[SetRun], snapshot: Snapshot | None) -> Content:
         if len(names) > len(files):
             files.append(h("p.soft", f"{plural(len(names) - len(files), 'more file')} left out."))
         if title and files:
-            files = [h("details", h("summary", title, h("span.soft", f"{len(names):,}")), files)]
+            count = h("span.soft", plural(len(names), "file"))
+            files = [h("details", h("summary", h("span", title), count), files)]
         blocks.append(files)
     return h("section", h("h2", "Scorer and plans"), h("div.card", blocks), id="source")

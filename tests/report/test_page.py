@@ -1,0 +1,345 @@
+"""The page of --html, driven in a browser. `visit` also fails a test if any request leaves it."""
+
+import json
+import re
+
+import pytest
+
+import lrm_verify
+from builder import ROOT, cli, copy_of, fixtures, responses, shared
+from lrm_verify.options import Options
+from lrm_verify.pipeline import Pins, audit
+from lrm_verify.report.html import evidence, render_page, sources
+from lrm_verify.report.model import NOT_PROVEN
+
+TABLE = """
+[[table]]
+name = "Results"
+row = "model"
+headers = ["Model", "Accuracy"]
+names = { a = "Model A", b = "Model B" }
+columns = ["accuracy"]
+rows = [["a", "0.75"], ["b", "0.90"]]
+"""
+MARKUP = '</script></pre></title>"><img src=x.png onerror=alert(1)><i class=planted>&amp;<!--'
+
+
+def write(source, file, sealed=False, paper=None):
+    with audit(source, Options(), Pins() if sealed else None, paper) as state:
+        file.write_bytes(render_page(state.report(), state.runs, state.snapshot))
+    return file
+
+
+def page_of(study, **options):
+    return write(study.root, study.root.with_suffix(".html"), **options)
+
+
+def texts(page, selector):
+    return [" ".join(text.split()) for text in page.locator(selector).all_inner_texts()]
+
+
+def choose(page, selector):
+    page.click(selector)
+    page.wait_for_selector("dialog[open]")
+
+
+def rows(page):
+    return texts(page, ".row > summary bdi")
+
+
+def overflows(page):
+    return page.evaluate(
+        "[document.documentElement, document.querySelector('dialog')]"
+        ".some(box => box.scrollWidth > box.clientWidth)"
+    )
+
+
+@pytest.fixture(scope="module")
+def ours(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ours")
+    for name in ("evidence", "scorer"):
+        copy_of(ROOT / name, folder / "study" / name)
+    return write(folder / "study", folder / "report.html")
+
+
+def test_verdict_checks_limits_and_source(study, visit):
+    study.seal()
+    file = study.root.with_suffix(".html")
+    assert cli(study.zip, "--html", file).returncode == 0
+    page, report = visit(file), lrm_verify.verify(study.zip)
+    assert texts(page, "h1") == ["✓Verified"]
+    assert report.digest in page.inner_text(".verdict")
+    assert texts(page, ".limits") == [NOT_PROVEN]
+    assert texts(page, ".checks b") == [check.name for check in report.checks]
+    assert texts(page, ".checks p") == [check.detail for check in report.checks]
+    assert page.locator("#source pre").first.inner_text() == study.read("scorer/marks.py")
+    assert page.locator("#left-out").count() == 0
+
+
+def test_a_dry_run_is_never_called_verified(study, visit):
+    page = visit(page_of(study))
+    assert texts(page, "h1") == ["Ready to seal"]
+    assert "verified" not in (page.title() + page.inner_text("main")).lower()
+
+
+def test_each_cell_is_marked_without_colour_and_opens_its_rows(study, visit):
+    study.append("claims.toml", TABLE)
+    page = visit(page_of(study))
+    assert texts(page, "th") == ["Model", "Accuracy", "Model A", "Model B"]
+    assert texts(page, "td .number") == ["0.75✓", "0.90✕ mismatch: recomputed 0.50"]
+    choose(page, "td .number.bad")
+    assert texts(page, ".figures bdi") == ["0.90", "0.50"]
+    assert "mean(correct) where model=b = 0.5" in page.inner_text(".steps")
+    assert rows(page) == [f"item {n} (model=b)" for n in (3, 4, 1, 2)]
+    page.click(".row > summary")
+    assert texts(page, ".row .place") == [
+        "evidence/sums/responses/b.jsonl:3",
+        "evidence/sums/fixtures.jsonl:3",
+    ]
+    assert texts(page, ".row pre") == ["no idea", "id: 3 topic: odd question: 3+3? answer: 6"]
+
+
+def test_markup_stays_text_everywhere(study, visit):
+    name = "<i class=planted onclick=alert(1)>&lt;"
+    quoted = json.dumps(MARKUP)
+    study.edit("plan.toml", '"Sums (scripted)"', quoted)
+    study.edit("plan.toml", "fixtures.jsonl", f"{name}.jsonl")
+    study.path("fixtures.jsonl").unlink()
+    study.write(f"{name}.jsonl", [f | {"topic": f"{MARKUP}{f['id']}"} for f in fixtures()])
+    study.write("responses/b.jsonl", [r | {"output": MARKUP + "\u202e"} for r in responses("b")])
+    study.edit("scorer/marks.py", '"wrong"}', f'{quoted}, "layer": {quoted}}}')
+    study.write(f"scorer/{name}.txt", MARKUP)
+    study.claim("0.50", "accuracy(model='b')", name=MARKUP)
+    table = re.sub(r'"(Results|Model|Model A)"', lambda _: quoted, TABLE)
+    study.append("claims.toml", f"{table}[[excluded]]\nitem = 4\nreason = {quoted}\n")
+    folder = study.root.rename(study.root.with_name(name))
+    page = visit(write(folder, folder.with_name("report.html")))
+    assert page.title().endswith(name)
+    for selector in (".set > p", "caption", "thead th", "tbody th", ".claims li span"):
+        assert texts(page, selector)[0] == MARKUP
+    for selector in ("#findings", ".caveat", "#source"):
+        assert MARKUP in page.locator(selector).first.text_content()
+    choose(page, ".claims .number")
+    page.click(".row:nth-child(2) > summary")
+    assert texts(page, "#title") == [MARKUP]
+    assert texts(page, ".row pre")[0] == MARKUP + "\\u202e"
+    assert texts(page, ".row .place")[1] == f"evidence/sums/{name}.jsonl:1"
+    assert f"{MARKUP}1 (1)" in texts(page, "[aria-label=topic] option")
+    assert page.locator("img, i, .planted").count() == 0
+    assert page.locator("script").count() == 2
+
+
+def test_the_policy_would_stop_a_script_or_request_that_got_in(study, browser):
+    file = page_of(study)
+    file.with_name("dot.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="9"/>')
+    planted = "<script>window.ran = true</script><img src=dot.svg><main>"
+    file.write_text(file.read_text("utf-8").replace("<main>", planted), "utf-8")
+    page = browser.new_page(offline=True)
+    page.goto(file.as_uri())
+    assert page.evaluate("[window.ran, document.images[0].naturalWidth]") == [None, 0]
+    page.close()
+
+
+def test_keyboard_alone(study, visit):
+    page = visit(page_of(study))
+
+    def tab_to(selector):
+        for _ in range(20):
+            page.keyboard.press("Tab")
+            if page.locator(f"{selector}:focus-visible").count():
+                return
+        pytest.fail(f"Tab never reaches {selector}")
+
+    tab_to("#find")
+    page.keyboard.type("0.50")
+    tab_to(".number")
+    page.keyboard.press("Enter")
+    page.wait_for_selector("dialog[open]")
+    tab_to("[aria-label=topic]")
+    page.keyboard.press("ArrowDown")
+    assert rows(page) == ["item 4 (model=b)", "item 2 (model=b)"]
+    tab_to(".row > summary")
+    page.keyboard.press("Enter")
+    assert texts(page, ".row pre")[0] == "no idea"
+    page.keyboard.press("Escape")
+    assert not page.is_visible("dialog")
+    assert texts(page, ":focus") == ["0.50✓"]
+
+
+def test_search_and_filters(study, visit):
+    study.append("claims.toml", TABLE)
+    page = visit(page_of(study))
+    page.fill("#find", "75")
+    assert texts(page, ".number:visible bdi") == ["0.75", "75%"]
+    page.check("#amiss")
+    assert texts(page, "#found") == ["0 of 4 claims"]
+    page.fill("#find", "")
+    assert texts(page, ".number:visible bdi") == ["0.90"]
+    choose(page, "text=All 8 rows")
+    page.fill("dialog [type=search]", "NO idea")
+    assert rows(page) == ["item 3 (model=b)", "item 4 (model=a)", "item 4 (model=b)"]
+    page.select_option("[aria-label=model]", "a (4)")
+    assert rows(page) == ["item 4 (model=a)"]
+    page.select_option("[aria-label=status]", "ok (5)")
+    assert rows(page) == []
+    assert texts(page, "dialog [role=status]")[0].startswith("0 of 8 rows")
+
+
+def test_chart_by_layer_and_diagnostic_beside_its_original(ours, visit):
+    page = visit(ours)
+    original, diagnostic = page.locator(".family:has(h3 span:text-is('new-sources')) .set").all()
+    assert texts(diagnostic, ".tag") == ["post hoc diagnostic of new-sources"]
+    left, right = original.bounding_box(), diagnostic.bounding_box()
+    assert left["y"] == right["y"] and left["x"] + left["width"] < right["x"]
+    bars = ["contract array-for-object 2", "conditions missing-evidence 4"]
+    assert texts(original, ".bar") == bars
+    original.locator(".bar").first.click()
+    page.wait_for_selector("dialog[open]")
+    assert texts(page, ".row .badge") == ["✕array-for-object"] * 2
+
+
+def test_rows_are_drawn_a_page_at_a_time(ours, visit):
+    page = visit(ours)
+    choose(page, "text=All 108 rows")
+    for count in (50, 100):
+        assert len(rows(page)) == count
+        page.click("text=Show more")
+    assert len(set(rows(page))) == 108 and not page.is_visible("text=Show more")
+
+
+def test_nothing_overflows_a_phone(ours, visit):
+    page = visit(ours, width=360)
+    assert not overflows(page)
+    choose(page, "td .number")
+    page.click(".row > summary")
+    assert not overflows(page)
+
+
+def contrast(*colours):
+    """As WCAG 2 defines it."""
+
+    def luminance(colour):
+        parts = [int(part) / 255 for part in re.findall(r"\d+", colour)[:3]]
+        r, g, b = (p / 12.92 if p <= 0.04045 else ((p + 0.055) / 1.055) ** 2.4 for p in parts)
+        return 0.2126 * r + 0.7152 * g + 0.0722 * b
+
+    low, high = sorted(map(luminance, colours))
+    return (high + 0.05) / (low + 0.05)
+
+
+INK_AND_GROUND = """() => [...document.querySelectorAll("body *:not(script, option)")].map(box => {
+  let under = box;
+  while (getComputedStyle(under).backgroundColor.startsWith("rgba")) under = under.parentElement;
+  return [getComputedStyle(box).color, getComputedStyle(under).backgroundColor];
+})"""
+
+
+def test_text_is_legible_in_light_and_dark(study, visit):
+    study.append("claims.toml", TABLE)
+    file, grounds = page_of(study), []
+    for scheme in ("light", "dark"):
+        page = visit(file, color_scheme=scheme)
+        choose(page, ".number.bad")
+        colours = page.evaluate(INK_AND_GROUND)
+        assert min(contrast(*pair) for pair in colours) >= 4.5
+        grounds.append(colours[0][1])
+    assert contrast(*grounds) > 10
+
+
+def test_print_is_light_and_unfolds_the_findings(ours, visit):
+    page = visit(ours, media="print", color_scheme="dark")
+    assert page.evaluate("getComputedStyle(document.body).color") == "rgb(27, 30, 34)"
+    assert not page.is_visible("#find") and page.is_visible("td .number")
+    for event, visible in (("beforeprint", True), ("afterprint", False)):
+        page.evaluate("name => dispatchEvent(new Event(name))", event)
+        assert page.is_visible("#findings li") is visible
+
+
+def test_it_says_what_it_left_out_and_keeps_the_failures(study, visit, monkeypatch):
+    for name, value in {"MOST_ROWS": 4, "LONGEST_TEXT": 60, "MOST_TRACED": 1}.items():
+        monkeypatch.setattr(evidence, name, value)
+    monkeypatch.setattr(sources, "MOST_BYTES", 10)
+    study.edit("responses/a.jsonl", "no idea", "first" + "." * 91 + "last")
+    page = visit(page_of(study))
+    assert texts(page, "#left-out")[0].startswith(
+        "This page does not hold the whole study. It leaves out 4 of 8 rows: 4 with nothing amiss. "
+        "It cuts 1 text to 60 characters. It has no steps or rows for 1 claim."
+    )
+    assert "Left out: too large" in page.inner_text("#source")
+    choose(page, "text=All 8 rows")
+    assert "leaves out 4 of these 8 rows" in texts(page, "dialog .notice")[0]
+    assert rows(page)[:3] == ["item 3 (model=b)", "item 4 (model=a)", "item 4 (model=b)"]
+    page.click(".row:nth-child(2) > summary")
+    assert re.fullmatch(r"first\.+ \[40 characters left out] \.+last", texts(page, ".row pre")[0])
+
+
+def test_a_number_that_the_article_prints_otherwise_is_marked(study, visit, tmp_path):
+    study.claim("75%", "accuracy(model='a')", quote="Model A answered 75% of the sums correctly")
+    paper = tmp_path / "paper.md"
+    paper.write_text("Model A answered 85% of the sums correctly.\n\nPeople reach 99%.\n")
+    page = visit(page_of(study, paper=paper))
+    page.check("#amiss")
+    assert re.match("! the article prints '.*85%", texts(page, ".claims .caveat:visible")[0])
+    assert texts(page, "#uncovered b") == ["99%"]
+
+
+def test_changed_bytes_give_findings_and_no_evidence(study, visit):
+    study.seal()
+    study.edit("scorer/marks.py", "correct = ", "correct = True or ")
+    page = visit(page_of(study, sealed=True))
+    assert texts(page, "h1") == ["✕Refuted"]
+    assert "scorer/marks.py" in page.inner_text("#findings")
+    assert page.locator(".number, #source").count() == 0
+
+
+def test_an_unreadable_archive_gives_a_page(tmp_path, visit):
+    (archive := tmp_path / "archive.zip").write_text("not a zip")
+    assert cli(archive, "--html", tmp_path / "report.html").returncode == 3
+    page = visit(tmp_path / "report.html")
+    assert texts(page, "h1") == ["?Incomplete"]
+    assert "No result set was read" in page.inner_text("main")
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("plan.toml", "[design]", "[design"),
+        ("claims.toml", "[[claim]]", "[[claim"),
+        ("claims.toml", "accuracy(", "nonsense("),
+        ("responses/a.jsonl", '{"id": 2', "{oops"),
+        ("responses/a.jsonl", '"id": 2', '"id": 1'),
+        ("responses/a.jsonl", '"output": "4"', '"error": "timeout"'),
+        ("responses/a.jsonl", '"4"', '"\\ud800"'),
+        ("scorer/marks.py", "def score", "def other"),
+        ("scorer/marks.py", "output ==", "int(output) =="),
+    ],
+)
+def test_every_button_of_a_broken_study_opens(study, visit, file, old, new):
+    study.edit(file, old, new)
+    page = visit(page_of(study))
+    assert texts(page, "h1") in (["✕Refuted"], ["?Incomplete"])
+    assert page.is_visible("#findings li")
+    for button in page.locator("[data-view]").all():
+        button.dispatch_event("click")
+        assert "could not be opened" not in page.inner_text("dialog[open] #title")
+        page.keyboard.press("Escape")
+
+
+def test_two_clicks_from_vicunas_total_to_the_judges_words(tmp_path, visit):
+    page = visit(write(shared("studies/vicuna"), tmp_path / "report.html"))
+    page.click("td >> text=694.0")
+    page.click(".row >> text=item 70")
+    assert texts(page, ".row .place")[0].endswith("review_llama-13b_vicuna-13b.jsonl:70")
+    assert "Assistant 1: 10 Assistant 2: 4" in texts(page, ".row pre:visible")[0]
+    assert "stored as 2, but the output gives 4" in page.inner_text(".row .body")
+
+
+def test_all_of_bbh_fits(tmp_path, visit):
+    file = write(shared("studies/bbh"), tmp_path / "report.html")
+    page = visit(file)
+    assert file.stat().st_size < 4_000_000
+    assert (page.locator(".number").count(), page.locator("#left-out").count()) == (58, 0)
+    choose(page, "text=All 13,022 rows")
+    assert len(rows(page)) == 50
+    page.select_option("[aria-label=task]", "snarks (356)")
+    assert texts(page, "dialog [role=status]")[0].startswith("356 of 13,022 rows")
