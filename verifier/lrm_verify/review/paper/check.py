@@ -6,7 +6,7 @@ every such place prints one other figure. Anything between is not found, which n
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Literal
 
 from lrm_verify.claims.set_run import SetRun
@@ -27,6 +27,7 @@ class PaperClaim:
     status: Literal["found", "differs", "not-found"]
     place: str | None = None
     seen: str | None = None  # the article's text there
+    reason: str | None = None  # why it was not found
 
 
 @dataclass(frozen=True)
@@ -42,14 +43,10 @@ class PaperCheck:
     uncovered: list[Uncovered]
     findings: list[Finding]
 
-    def to_json(self) -> dict[str, object]:
-        """Without the findings, which belong in the report's own list."""
-        return {key: value for key, value in asdict(self).items() if key != "findings"}
-
 
 def check_paper(paper: Paper, runs: Sequence[SetRun]) -> PaperCheck:
     prose, tally = Prose(paper), Tally()
-    searches: list[tuple[str, Search]] = []
+    searches: dict[str, list[Search]] = {}
     finders: list[tuple[str, TableFinder]] = []
     for run in runs:
         if not run.result_set:
@@ -57,15 +54,24 @@ def check_paper(paper: Paper, runs: Sequence[SetRun]) -> PaperCheck:
         published = run.result_set.published
         recomputed = {at: result.recomputed for at, result in enumerate(run.claims)}
         own = [Search(claim, recomputed.get(at, ())) for at, claim in enumerate(published.claims)]
-        searches += [(run.name, search) for search in own]
+        searches[run.name] = own
         finders += [(run.name, TableFinder(each, own, paper, prose)) for each in published.tables]
         cells = {at for table in published.tables for row in table.rows for at in row.cells}
         for at, search in enumerate(own):
             if at not in cells:
                 find_in_prose(search, prose)
     _settle_tables(finders, tally)
-    claims = [_judge(name, search, paper, tally) for name, search in searches]
-    covered = {at for _, each in searches for seen in each.sightings for at in seen.covers}
+    # An archive may hold the sets of several articles.
+    absent = [name for name, own in searches.items() if len(searches) > 1 and _is_absent(own)]
+    claims = [
+        _judge(name, search, paper, None if name in absent else tally)
+        for name, own in searches.items()
+        for search in own
+    ]
+    for name in absent:
+        tally.add(_absence(name, len(searches[name]), paper))
+    present = [search for name, own in searches.items() if name not in absent for search in own]
+    covered = {at for search in present for seen in search.sightings for at in seen.covers}
     uncovered = list(_uncovered(paper, prose, covered))
     if uncovered:
         shown = listing(f"{each.text} at {os.path.basename(each.place)}" for each in uncovered)
@@ -75,28 +81,45 @@ def check_paper(paper: Paper, runs: Sequence[SetRun]) -> PaperCheck:
 
 
 def _settle_tables(finders: list[tuple[str, TableFinder]], tally: Tally) -> None:
-    owned = {fit.grid.corner for _, finder in finders for fit in finder.fits if fit.agrees}
+    every = [fit for _, finder in finders for fit in finder.fits]
     for name, finder in finders:
-        for fit in finder.settle(owned):
-            for guess in fit.guesses:
-                place = fit.grid.place
-                message = f"{_page(place)}{finder.table.name}: {guess}"
-                advice = "Check these pairs yourself. Authors: `names` and `headers` state them."
-                where = place.file, place.line, advice, name
-                tally.add(Finding("paper-table-assumed", Severity.WARNING, message, *where))
+        for fit in finder.settle(every):
+            if not fit.assumed:
+                continue
+            place = fit.grid.place
+            severity = Severity.UNCHECKED if fit.blind else Severity.WARNING
+            how = "no more than position and figures pair" if fit.blind else "their words pair"
+            message = f"{_page(place)}{finder.table.name}: {how} {', '.join(fit.assumed)}"
+            advice = "Check these pairs yourself. Authors: `names` and `headers` state them."
+            where = place.file, place.line, advice, name
+            tally.add(Finding("paper-table-assumed", severity, message, *where))
+
+
+def _is_absent(searches: list[Search]) -> bool:
+    """Whether nothing ties a set to this article. Any article may have '3 requests'."""
+    return bool(searches) and all(
+        not seen.agrees and seen.faint for search in searches for seen in search.sightings
+    )
+
+
+def _absence(name: str, claims: int, paper: Paper) -> Finding:
+    message = f"nothing of the set '{name}' ({plural(claims, 'claim')}) was found"
+    advice = "It may belong to another article. `paper` in --json gives each claim's reason."
+    return Finding("not-in-paper", Severity.UNCHECKED, message, paper.file, None, advice, name)
 
 
 def _page(place: Place) -> str:
     return f"page {place.page}: " if place.page else ""
 
 
-def _judge(name: str, search: Search, paper: Paper, tally: Tally) -> PaperClaim:
+def _judge(name: str, search: Search, paper: Paper, tally: Tally | None) -> PaperClaim:
+    """There is no tally for a set that is absent as a whole."""
     claim, seen = search.claim, search.sightings
     answers = {each.agrees for each in seen}
     if answers == {True}:
         return PaperClaim(name, claim.name, "found", str(seen[0].place), seen[0].text)
     figures = {tuple(token.number for token in numbers(each.text)) for each in seen}
-    if answers == {False} and len(figures) == 1:
+    if tally and answers == {False} and len(figures) == 1:
         first, place = seen[0], seen[0].place
         message = (
             f"{_page(place)}{claim.name}: the archive claims {shorten(claim.printed)}, but the "
@@ -114,8 +137,10 @@ def _judge(name: str, search: Search, paper: Paper, tally: Tally) -> PaperClaim:
         why = f"{lead}: {places}"
     message = f"{claim.name} ({shorten(claim.printed)}) was not found: {why}"
     advice = "Look for it yourself. Authors: copy `quote`, `headers` and `names` from the article."
-    tally.add(Finding("not-in-paper", Severity.UNCHECKED, message, paper.file, None, advice, name))
-    return PaperClaim(name, claim.name, "not-found")
+    if tally:
+        where = paper.file, None, advice, name
+        tally.add(Finding("not-in-paper", Severity.UNCHECKED, message, *where))
+    return PaperClaim(name, claim.name, "not-found", reason=why)
 
 
 def _uncovered(paper: Paper, prose: Prose, covered: set[int]) -> Iterator[Uncovered]:

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from lrm_verify.errors import UsageError
 from lrm_verify.review.paper.wording import STOP, clean, is_figure, table_number
 
 _WIDEST_SPAN = 50
+_MOST_CELLS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,6 @@ class Grid:
     @property
     def place(self) -> Place:
         return self.head[0][0].place
-
-    @property
-    def corner(self) -> Piece:
-        """The one cell that stays where it is when the grid is turned."""
-        return self.head[-1][0]
 
     def header(self, column: int) -> list[str]:
         """From the top down."""
@@ -177,7 +174,7 @@ class Builder:
             if not (grid := _grid(table.rows)):
                 continue
             above = self.pieces[max(table.start - 3, 0) : table.start]
-            above = above[above.index(taken) + 1 :] if taken in above else above
+            above = above[above.index(taken) + 1 :] if taken and taken in above else above
             near = [*reversed(above), *self.pieces[end : end + 1]]
             taken = next((each for each in near if _is_caption(each.text)), None)
             beside = taken.text if taken else above[-1].text if above else ""
@@ -192,6 +189,8 @@ def _is_caption(text: str) -> bool:
 def _grid(cells: list[list[Piece]]) -> Grid | None:
     cells = [row for row in cells if any(cell.text for cell in row)]
     width = max(map(len, cells), default=0)
+    if width * len(cells) > _MOST_CELLS:
+        raise UsageError(f"{cells[0][0].place}: this table is too large to be an article's")
     rows = [(*row, *[Piece("", row[0].place)] * (width - len(row))) for row in cells]
 
     def is_data(row: Row) -> bool:

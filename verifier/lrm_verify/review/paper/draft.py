@@ -13,9 +13,9 @@ from lrm_verify.text import printable, shorten
 
 PLACEHOLDER = "FILL_IN"
 _GUIDE = f"""\
-# Replace each {PLACEHOLDER}: `row` is a label, and each column has one expression for each number in
-# its cells, such as "accuracy(method='cot')". A row starts with its value of the label; where the
-# article calls it something else, add names.VALUE = "as published".
+# Replace each {PLACEHOLDER}: `row` is a label, and each column has one expression for each number
+# in its cells, such as "accuracy(method='cot')". A row starts with its value of the label; where
+# the article calls it something else, add names.VALUE = "as published".
 # For percentages without a % sign, add scale = 100.
 """
 

@@ -55,7 +55,8 @@ def read_markdown(text: str, file: str, builder: Builder) -> None:
 def read_html(text: str, file: str, builder: Builder) -> None:
     reader = _Reader(file, builder, StyleSheet(text))
     cut = text.find("<!--", text.rfind("-->") + 1)  # a comment that never ends hides the rest
-    reader.feed(text if cut < 0 else text[:cut])
+    # To a browser <![ opens a comment. Some versions of Python's parser fail on it.
+    reader.feed((text if cut < 0 else text[:cut]).replace("<![", "<!?"))
     reader.close()
     reader.close_to(0)
 

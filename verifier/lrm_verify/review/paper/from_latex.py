@@ -4,6 +4,7 @@ The author's plain macros are expanded and `\\input` is followed. A condition th
 hides both of its branches, so that no claim is found in text that may not be printed.
 """
 
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from lrm_verify.review.paper import tex_commands as tex
 from lrm_verify.review.paper.document import Builder, Place
 from lrm_verify.review.paper.tex_source import Source, Token, scan, text_of
 from lrm_verify.review.paper.wording import raised
+from lrm_verify.text import shorten
 
 _DEFINERS = ("newcommand", "renewcommand", "providecommand", "DeclareRobustCommand")
 _CHARACTERS = {"~": " ", "--": "–", "---": "—", "$": "", "&": " ", "_": ""}
@@ -271,14 +273,15 @@ class _Reader:
     def _input(self, name: str, place: Place) -> None:
         folder = Path(self._file).parent
         path = folder / (name if name.endswith(".tex") else name + ".tex")
-        path = path if path.is_file() else folder / name
-        if not path.is_file() and self._preamble:
+        path = path if os.path.isfile(path) else folder / name
+        if not os.path.isfile(path) and self._preamble:
             return  # one of TeX's own files
         self._inputs += 1
         if self._inputs > _MOST_INPUTS:
             raise UsageError(f"{place}: '{name}' includes itself; give the PDF instead")
-        if not path.is_file() or not path.resolve().is_relative_to(folder.resolve()):
+        if not os.path.isfile(path) or not path.resolve().is_relative_to(folder.resolve()):
             raise UsageError(
-                f"{place}: '{name}' is not in the article's folder; put it there, or give the PDF"
+                f"{place}: '{shorten(name)}' is not in the article's folder; "
+                "put it there, or give the PDF"
             )
         self._source.push(scan(self._read(path), str(path)))

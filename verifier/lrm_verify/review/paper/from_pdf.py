@@ -64,9 +64,9 @@ def _drawn(container: LTPage | LTFigure) -> Iterator[LTComponent]:
 
 def _is_white(colour: object) -> bool:
     parts = colour if isinstance(colour, tuple | list) else (colour,)
-    if not all(isinstance(part, int | float) for part in parts):
+    if not parts or not all(isinstance(part, int | float) for part in parts):
         return False
-    return max(parts) < 0.03 if len(parts) == 4 else min(parts) > 0.97
+    return bool(max(parts) < 0.03 if len(parts) == 4 else min(parts) > 0.97)
 
 
 def _is_inside(char: LTChar, box: LTComponent) -> bool:

@@ -47,6 +47,8 @@ def add_lines(lines: Sequence[Line], builder: Builder) -> None:
         start = len(builder.pieces)
         rows = [_row(line, columns) for line in (*head, *body)]
         if len(rows) > 1 and len(columns) > 1:
+            for upper in rows[: max(len(head) - 1, 0)]:
+                _spread(upper, rows[len(head) - 1])
             builder.stop()
             for line in (*head, *lines[at:end]):
                 for span in line.spans:
@@ -124,3 +126,19 @@ def _row(line: Line, columns: Sequence[Extent]) -> list[Piece]:
             cells[at].append(span.piece)
     # Two spans in one column leave it unknown which is the cell.
     return [each[0] if len(each) == 1 else Piece("", place) for each in cells]
+
+
+def _spread(upper: list[Piece], lower: list[Piece]) -> None:
+    """Headers that repeat form groups, and the one header above a group is over all of it."""
+    texts = [cell.text for cell in lower]
+    groups: list[dict[str, int]] = [{}]
+    for at, text in enumerate(texts):
+        if at and text and texts.count(text) > 1:
+            if text in groups[-1]:
+                groups.append({})
+            groups[-1][text] = at
+    for group in groups:
+        if len(above := {upper[at] for at in group.values() if upper[at].text}) == 1:
+            (header,) = above
+            for at in group.values():
+                upper[at] = header

@@ -13,6 +13,7 @@ from lrm_verify.review.paper.wording import NUMBER, STOP, Token, clean, numbers,
 from lrm_verify.text import shorten
 
 _SHORTEST_NAME = 4
+_TELLING_QUOTE = 20  # letters
 
 
 def find_in_prose(search: Search, prose: Prose) -> None:
@@ -58,7 +59,7 @@ def _by_quote(search: Search, quote: list[Token], prose: Prose) -> None:
         sighting = _sighting(prose, run, figure, search.agrees(figure, bare))
         if _is_unclear(prose, figure, sighting.agrees) or (changed and len(starts) > 1):
             sighting = replace(sighting, agrees=None)
-        search.sightings.append(sighting)
+        search.sightings.append(replace(sighting, faint=_letters(quote) < _TELLING_QUOTE))
 
 
 def _is_unclear(prose: Prose, figure: list[Token], agrees: bool | None) -> bool:

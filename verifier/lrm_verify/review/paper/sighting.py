@@ -19,6 +19,7 @@ class Sighting:
     agrees: bool | None  # None when it is neither plainly the same nor plainly another
     covers: tuple[int, ...] = ()  # where its numbers start in Prose.text
     where: str = ""  # a cell's row and column, in the article's words
+    faint: bool = False  # placed by so few words that they may be about something else
 
 
 @dataclass

@@ -17,6 +17,7 @@ _HIDING = {
     **dict.fromkeys(("left", "top", "text-indent", "margin-left"), r"-[0-9]{3,}[a-z]*"),
 }
 _WHITE = r"white|#fff|#ffffff|rgb\(255, *255, *255\)"
+_CLEAR = rf"transparent|(?:rgb|hsl)a?\((?:(?:[^,]*,){{3}}|.*/) *{_ZERO} *\)|#...0|#.{{6}}00"
 _PART = r"[.#]?[\w-]+|\[[\w-]+(?:=[^\]]*)?\]"
 
 
@@ -45,7 +46,7 @@ class Element:
         behind = self.style.get("background", "white")
         return (
             self._has("font-size", rf"{_ZERO}|[01](?:\.[0-9]+)?p[xt]")
-            or self._has("color", rf"transparent|{re.escape(behind)}")
+            or self._has("color", rf"{_CLEAR}|{re.escape(behind)}")
             or (self._has("color", _WHITE) and bool(re.fullmatch(_WHITE, behind)))
         )
 
@@ -53,15 +54,15 @@ class Element:
 class StyleSheet:
     def __init__(self, html: str) -> None:
         css = "".join(re.findall(r"<style\b[^<>]*>([^<]*)", html, re.I))
-        css = re.sub(r"/\*.*?(?:\*/|\Z)", "", css, flags=re.S)
         self._rules: list[tuple[list[set[str]], dict[str, str]]] = []
-        for rule in css.split("}"):
+        for rule in _without_comments(css).split("}"):
             selectors, _, body = rule.rpartition("{")
             for selector in re.split("[{;]", selectors)[-1].split(","):
                 steps = re.sub("[\"']", "", selector).replace(">", " ").split()
                 if steps and not any(re.sub(_PART, "", step) for step in steps):
                     parts = [set(re.findall(_PART, step)) for step in steps]
                     self._rules.append((parts, _declarations(body)))
+        self._rules.sort(key=lambda rule: _specificity(rule[0]))
 
     def element(self, tag: str, attributes: dict[str, str], above: Sequence[Element]) -> Element:
         selectors = {tag, "#" + attributes.get("id", "")}
@@ -69,19 +70,34 @@ class StyleSheet:
         for name, value in attributes.items():
             selectors.update((f"[{name}]", f"[{name}={value}]"))
         outer = above[-1].style if above else {}
-        style = {
+        style: dict[str, str] = {
             name: outer[name] for name in ("color", "font-size", "background") if name in outer
         }
-        for (*ancestors, own), declarations in self._rules:
-            if own <= selectors and all(
-                any(step <= each.selectors for each in above) for step in ancestors
-            ):
-                style |= declarations
-        style |= _declarations(attributes.get("style", ""))
+        if tag == "font" and "color" in attributes:
+            style["color"] = attributes["color"].lower()
+        applied = [
+            declarations
+            for (*ancestors, own), declarations in self._rules
+            if own <= selectors
+            and all(any(step <= each.selectors for each in above) for step in ancestors)
+        ]
+        applied.append(_declarations(attributes.get("style", "")))
+        pairs = [pair for declarations in applied for pair in declarations.items()]
+        for name, value in sorted(pairs, key=lambda pair: "!" in pair[1]):  # !important wins
+            style[name] = value.partition("!")[0].strip()
         return Element(tag, frozenset(selectors), style)
 
 
+def _specificity(steps: list[set[str]]) -> tuple[int, int, int]:
+    marks = [part[0] for step in steps for part in step]
+    return marks.count("#"), marks.count(".") + marks.count("["), len(marks)
+
+
+def _without_comments(css: str) -> str:
+    return re.sub(r"/\*.*?(?:\*/|\Z)", "", css, flags=re.S)
+
+
 def _declarations(text: str) -> dict[str, str]:
-    text = text.lower().replace("!important", "").replace("background-color", "background")
+    text = _without_comments(text).lower().replace("background-color", "background")
     pairs = (each.partition(":") for each in text.split(";"))
     return {name.strip(): value.strip() for name, _, value in pairs}
