@@ -22,7 +22,7 @@ def test_a_pass_fits_one_screen_and_is_plain_in_a_pipe(study):
     assert "\x1b" not in done.stdout
     for words in (digest, "not pinned", "does not prove"):
         assert words in done.stdout
-    assert re.search(r"match +A +75% +75% +4\n", done.stdout)
+    assert re.search(r"match +A +75% +75% +4\b", done.stdout)
 
 
 def test_failures_come_first_and_say_what_to_do(study):

@@ -71,7 +71,8 @@ def test_beyond_the_bound_a_reported_sample_is_scored_again(study, monkeypatch):
     assert "10 of 40 rows" in found(report, "sampled-rows")[0].message
     assert report.sets[0].scored_twice == 10
     report = study.check(thorough=True)
-    assert (report.findings, report.sets[0].scored_twice) == ([], 40)
+    assert [finding.code for finding in report.findings] == ["ceiling"]
+    assert report.sets[0].scored_twice == 40
 
 
 def test_results_do_not_depend_on_jobs(study):

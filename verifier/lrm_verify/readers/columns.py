@@ -1,12 +1,13 @@
 """Compact columns, so that a million rows fit in little memory."""
 
 import itertools
+import operator
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from lrm_verify.limits import KIB, MIB
+from lrm_verify.limits import KIB
 from lrm_verify.spool import Spool
 
 
@@ -63,44 +64,46 @@ class Places:
 
 
 class Blobs:
-    """A list of byte strings. The first few megabytes stay in memory, and the rest is spooled."""
+    """A list of byte strings. The first `in_memory` bytes stay in memory; the rest is spooled."""
 
-    def __init__(self, in_memory: int = 48 * MIB) -> None:
-        self._room = in_memory
-        self._head: list[bytes] = []
-        self._spool = Spool()
+    def __init__(self, in_memory: int) -> None:
+        self._spool = Spool(in_memory)
         self._offsets = array("q", [0])
 
     def extend(self, blobs: Sequence[bytes]) -> None:
-        data = b"".join(blobs)
-        self._room -= len(data) + 48 * len(blobs)
-        if self._room >= 0:
-            # Copies, because orjson's own strings keep much more memory than they use.
-            self._head += (memoryview(blob).tobytes() for blob in blobs)
-            return
-        start = self._spool.append(data)
+        start = self._spool.append(b"".join(blobs))
         self._offsets.pop()
         self._offsets.extend(itertools.accumulate(map(len, blobs), initial=start))
 
-    def sizes(self, indices: Iterable[int]) -> list[int]:
-        head, offsets, n = self._head, self._offsets, len(self._head)
-        return [len(head[i]) if i < n else offsets[i - n + 1] - offsets[i - n] for i in indices]
-
-    def take(self, indices: Sequence[int]) -> list[bytes]:
-        head, offsets, n = self._head, self._offsets, len(self._head)
-        if max(indices, default=-1) < n:
-            return list(map(head.__getitem__, indices))
-        if (low := min(indices) - n) >= 0:
-            start, end = offsets[low], offsets[max(indices) - n + 1]
-            if end - start <= 8 * KIB * len(indices):  # near enough to fetch with one read
-                data = self._spool.read(start, end - start)
-                return [data[offsets[i - n] - start : offsets[i - n + 1] - start] for i in indices]
-        return [self[index] for index in indices]
+    def select(self, indices: Sequence[int]) -> "Selection":
+        offsets, first, count = self._offsets, indices[0], len(indices)
+        if indices[-1] - first == count - 1 and list(indices) == list(range(first, first + count)):
+            bounds = offsets[first : first + count + 1].tolist()
+            return Selection(self._spool, bounds[:-1], bounds[1:])
+        starts = list(map(offsets.__getitem__, indices))
+        return Selection(self._spool, starts, [offsets[index + 1] for index in indices])
 
     def __getitem__(self, index: int) -> bytes:
-        if (at := index - len(self._head)) < 0:
-            return self._head[index]
-        return self._spool.read(self._offsets[at], self._offsets[at + 1] - self._offsets[at])
+        start = self._offsets[index]
+        return self._spool.read(start, self._offsets[index + 1] - start)
 
     def close(self) -> None:
         self._spool.close()
+
+
+class Selection:
+    """Some blobs, whose sizes are known before they are fetched."""
+
+    def __init__(self, spool: Spool, starts: list[int], ends: list[int]) -> None:
+        self._spool, self._starts, self._ends = spool, starts, ends
+        self.sizes = list(map(operator.sub, ends, starts))
+
+    def join(self, separator: bytes = b"") -> bytes:
+        starts, ends = self._starts, self._ends
+        if not separator and starts[1:] == ends[:-1]:
+            return self._spool.read(starts[0], ends[-1] - starts[0])
+        low, high = min(starts), max(ends)
+        if high - low > 8 * KIB * len(starts):  # too far apart to fetch with one read
+            return separator.join(map(self._spool.read, starts, self.sizes))
+        data = self._spool.read(low, high - low)
+        return separator.join([data[a - low : b - low] for a, b in zip(starts, ends, strict=True)])

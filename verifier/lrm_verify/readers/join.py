@@ -19,6 +19,7 @@ from lrm_verify.readers.artifacts import find_artifacts
 from lrm_verify.readers.columns import LabelBuilder
 from lrm_verify.readers.coverage import Oddities, report_coverage
 from lrm_verify.readers.fields import FieldReader, Fields
+from lrm_verify.readers.packed import pack_each
 from lrm_verify.readers.reading import Context
 from lrm_verify.readers.rows import Fixtures, Responses, Rows, State
 from lrm_verify.readers.stored import stored_score
@@ -193,7 +194,7 @@ class _Join:
     def _keep_values(self, fields: Fields, start: int) -> None:
         responses, values = self.responses, fields.values
         outputs = values.get("output", [None] * len(fields.ids))
-        responses.outputs.extend(json_values.dumps_each(outputs))
+        responses.outputs.extend(pack_each(outputs))
         responses.times += values.get("time", ())
         for response, error in enumerate(values.get("error", ()), start):
             if error:

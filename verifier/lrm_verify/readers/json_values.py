@@ -8,7 +8,7 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 import orjson
@@ -67,15 +67,32 @@ def loads_quickly(texts: Sequence[bytes], block: bytes, limits: Limits) -> list[
     """Parse `texts`, the lines of `block`; or return None when they need the careful parser."""
     try:
         nested = values = list(map(orjson.loads, texts))
-        for _ in range(_ORJSON_DEPTH - 1 - limits.nesting):
+        plain = limits.nesting > 0 and _flat_with_no_floats(values)
+        for _ in range(0 if plain else _ORJSON_DEPTH - 1 - limits.nesting):
             nested = [nested]  # so that orjson's own depth limit enforces ours
         again = orjson.dumps(nested)
     except (orjson.JSONDecodeError, TypeError):
         return None
     # A dropped key takes a colon with it, unless an escaped colon makes up the count.
-    if again.count(b":") != block.count(b":") or b"\\u003a" in block or b"\\u003A" in block:
+    if _colons(again) != _colons(block) or _has_escaped_colon(block):
         return None
-    return None if _has_huge_integer(block) else values
+    return values if plain or not _has_huge_integer(block) else None
+
+
+def _flat_with_no_floats(values: list[Any]) -> bool:
+    if set(map(type, values)) != {dict}:
+        return False
+    return {str, int, bool, type(None)}.issuperset(
+        map(type, chain.from_iterable(map(dict.values, values)))
+    )
+
+
+def _colons(data: bytes) -> int:
+    return len(data) - len(data.replace(b":", b""))  # in prose, twice as fast as `count`
+
+
+def _has_escaped_colon(block: bytes) -> bool:
+    return b"\\" in block and b"\\u003" in block and (b"\\u003a" in block or b"\\u003A" in block)
 
 
 def _has_huge_integer(block: bytes) -> bool:

@@ -1,5 +1,6 @@
 """JSON Lines, streamed. Only CR and LF end a line, so U+2028 in a string is safe."""
 
+import io
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -22,7 +23,7 @@ def read_jsonl(reading: Reading) -> Iterator[Batch]:
         block = b"".join([*pending, memoryview(chunk)[:end]])
         pending, size = [chunk[end:]], len(chunk) - end
         if block:
-            texts = block.splitlines() if b"\r" in block else block.removesuffix(b"\n").split(b"\n")
+            texts = block.splitlines() if b"\r" in block else io.BytesIO(block).readlines()
             yield _batch(reading, block, texts, range(first, first + len(texts)))
             first += len(texts)
 
@@ -30,7 +31,8 @@ def read_jsonl(reading: Reading) -> Iterator[Batch]:
 def _batch(reading: Reading, block: bytes, texts: list[bytes], lines: Sequence[int]) -> Batch:
     if len(block) > reading.limits.record_bytes:
         for text, line in zip(texts, lines, strict=True):
-            reading.limits.check("record_bytes", len(text), "this line", reading.file, line)
+            size = len(text.removesuffix(b"\n"))
+            reading.limits.check("record_bytes", size, "this line", reading.file, line)
     records = json_values.loads_quickly(texts, block, reading.limits)
     if records is None:
         # Files that were joined end to end keep each one's byte-order mark.
@@ -46,7 +48,7 @@ def _batch(reading: Reading, block: bytes, texts: list[bytes], lines: Sequence[i
 
 def _carefully(reading: Reading, data: bytes, line: int) -> Any:
     try:
-        text = data.decode("utf-8", "surrogatepass")
+        text = data.removesuffix(b"\n").decode("utf-8", "surrogatepass")
     except UnicodeDecodeError as error:
         raise reading.bad_encoding(line, error=error) from None
     if text.strip() in ("[", "{"):

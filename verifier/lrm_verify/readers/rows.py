@@ -12,7 +12,9 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
+from lrm_verify.limits import MIB
 from lrm_verify.readers.columns import Blobs, Label, Places, label_of
+from lrm_verify.readers.packed import unpack
 from lrm_verify.study.labels import ID, ITEM
 from lrm_verify.study.plan import Plan
 from lrm_verify.study.published import Exclusion
@@ -35,7 +37,7 @@ class Fixtures:
     ids: list[str] = field(default_factory=list)
     labels: dict[str, Label] = field(default_factory=dict)
     places: Places = field(default_factory=Places)
-    items: Blobs = field(default_factory=Blobs)  # JSON
+    items: Blobs = field(default_factory=lambda: Blobs(64 * MIB))  # JSON
 
 
 @dataclass
@@ -45,7 +47,7 @@ class Responses:
     rows: "array[int]" = field(default_factory=lambda: array("i"))  # -1 for an extra one
     labels: dict[str, Label] = field(default_factory=dict)
     places: Places = field(default_factory=Places)
-    outputs: Blobs = field(default_factory=lambda: Blobs(in_memory=0))  # JSON
+    outputs: Blobs = field(default_factory=lambda: Blobs(16 * MIB))  # packed
     errors: dict[int, str] = field(default_factory=dict)
     recorded: dict[str, list[Score]] = field(default_factory=dict)
     artifacts: dict[int, dict[str, str | None]] = field(default_factory=dict)  # name -> file
@@ -106,7 +108,7 @@ class Rows:
 
     def output(self, row: int) -> Any:
         response = self.response_of[row]
-        return None if response < 0 else json.loads(self.responses.outputs[response])
+        return None if response < 0 else unpack(self.responses.outputs[response])
 
     def recorded(self, name: str) -> list[Score]:
         """A stored score on every row."""

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from lrm_verify.archive import Snapshot
 from lrm_verify.limits import KIB, Limits
 from lrm_verify.readers.json_values import dumps
+from lrm_verify.readers.packed import pack
 from lrm_verify.readers.rows import Rows
+from lrm_verify.replay.session import Request
 
 _BYTES_AT_ONCE = 1024 * KIB
 
@@ -17,43 +19,50 @@ class Calls:
         sees = rows.plan.scorer.sees if rows.plan.scorer else ()
         self._labels = {name: rows.label(name) for name in sees}
 
-    def of(self, chosen: Sequence[int]) -> Iterator[list[bytes]]:
-        """The call for each chosen row, in order, in pieces of bounded size."""
-        rows = self._rows
-        items, outputs = rows.fixtures.items, rows.responses.outputs
-        fixtures = [row // rows.combinations for row in chosen]
+    def of(self, chosen: Sequence[int]) -> Iterator[Request]:
+        """The calls for the chosen rows, in order, in pieces of bounded size."""
+        rows, each = self._rows, self._rows.combinations
         responses = list(map(rows.response_of.__getitem__, chosen))
-        size = sum(items.sizes(fixtures)) + sum(outputs.sizes(responses))
+        items = rows.fixtures.items.select([row // each for row in chosen])
+        outputs = rows.responses.outputs.select(responses)
+        size = sum(items.sizes) + sum(outputs.sizes)
         if len(chosen) > 1 and (size > _BYTES_AT_ONCE or rows.responses.artifacts):
             yield from self.of(chosen[: len(chosen) // 2])
             yield from self.of(chosen[len(chosen) // 2 :])
-            return
-        parts = (
-            items.take(fixtures),
-            self.labels(chosen),
-            outputs.take(responses),
-            self.artifacts(chosen),
-        )
-        yield [b"[%b,%b,%b,%b]" % each for each in zip(*parts, strict=True)]
+        else:
+            yield self._request(chosen, items.join(b","), responses, outputs.sizes, outputs.join())
 
-    def labels(self, chosen: Sequence[int]) -> list[bytes]:
-        if not self._labels:
-            return [b"{}"] * len(chosen)
-        return [dumps({name: label[row] for name, label in self._labels.items()}) for row in chosen]
+    def altered(self, row: int, donor: int | None) -> Request:
+        """The row's item with the donor's output and artifacts, or with empty ones."""
+        rows = self._rows
+        response = -1 if donor is None else rows.response_of[donor]
+        blank = pack(type(rows.output(row))())
+        output = blank if donor is None else rows.responses.outputs[response]
+        item = rows.fixtures.items[row // rows.combinations]
+        return self._request([row], item, [response], [len(output)], output)
 
-    def artifacts(self, chosen: Sequence[int]) -> list[bytes]:
-        if not self._rows.plan.responses.artifacts:
-            return [b"null"] * len(chosen)
-        return [self._artifacts(self._rows.response_of[row]) for row in chosen]
+    def _request(
+        self,
+        chosen: Sequence[int],
+        items: bytes,
+        responses: Sequence[int],
+        sizes: list[int],
+        outputs: bytes,
+    ) -> Request:
+        rest: dict[str, object] = {"sizes": sizes}
+        if labels := self._labels.items():
+            rest["labels"] = [{name: label[row] for name, label in labels} for row in chosen]
+        if self._rows.plan.responses.artifacts:
+            rest["artifacts"] = list(map(self._artifacts, responses))
+        return Request(len(chosen), b'{"items":[%b],%b\n%b' % (items, dumps(rest)[1:], outputs))
 
-    def _artifacts(self, response: int) -> bytes:
-        files = self._rows.responses.artifacts.get(response, {})
+    def _artifacts(self, response: int) -> dict[str, str | None]:
+        if not (files := self._rows.responses.artifacts.get(response)):
+            return {}
         size = sum(self._snapshot.size(file) for file in files.values() if file)
         place = self._rows.responses.places[response]
         self._limits.check("record_bytes", size, "the size of this response's artifacts", *place)
-        return dumps(
-            {
-                name: file and base64.b64encode(self._snapshot.read(file)).decode()
-                for name, file in files.items()
-            }
-        )
+        return {
+            name: file and base64.b64encode(self._snapshot.read(file)).decode()
+            for name, file in files.items()
+        }

@@ -10,7 +10,7 @@ from lrm_verify.readers.rows import Rows
 from lrm_verify.replay.author_code import AuthorCode
 from lrm_verify.replay.rescore import Replay
 from lrm_verify.replay.scores import Scores, same_score
-from lrm_verify.replay.session import Session, StoppedError
+from lrm_verify.replay.session import Request, Session, StoppedError
 from lrm_verify.study.labels import ITEM
 from lrm_verify.text import show
 
@@ -28,10 +28,10 @@ class Functions(contextlib.ExitStack[None]):
         if entry in self._broken:  # so that a function that hangs costs one timeout
             raise self._broken[entry]
         plan, scores = self._rows.plan, Scores(2, self._code.options.limits)
-        call = dumps([self._score_rows(chosen)])
+        request = Request(1, dumps({"rows": self._score_rows(chosen)}) + b"\n")
         try:
             for position, session in enumerate(self._started(entry)):
-                for results in session.call([call]):
+                for results in session.call(request):
                     scores.add([position], results)
         except (StoppedError, Unchecked) as error:
             stopped = Unchecked("scorer-failed", f"{entry} {error}", plan.file)

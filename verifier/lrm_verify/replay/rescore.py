@@ -6,6 +6,7 @@ pinned seed would hide a scorer that is random.
 
 import hashlib
 import random
+from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -17,9 +18,11 @@ from lrm_verify.replay.author_code import AuthorCode
 from lrm_verify.replay.calls import Calls
 from lrm_verify.replay.runs import Run, run_scorer
 from lrm_verify.replay.scores import Scores, same_score
+from lrm_verify.replay.session import Request
 from lrm_verify.text import listing, plural, show
 
 SECOND_RUN_ROWS = 50_000
+_STRETCH = 2048
 
 
 @dataclass
@@ -65,11 +68,13 @@ def rescore(rows: Rows, code: AuthorCode, tally: Tally) -> Replay:
 def _score_twice(rows: Rows, code: AuthorCode, entry: str, replay: Replay, tally: Tally) -> None:
     limits, state = code.options.limits, rows.state
     # In the order read, so that the outputs come off the disk in one sweep.
-    sound = [row for row in rows.responses.rows if row >= 0 and not state[row]]
+    sound = rows.responses.rows
+    if not len(sound) == state.count(State.OK) == rows.size:
+        sound = array("i", [row for row in sound if row >= 0 and not state[row]])
     calls = Calls(rows, code.snapshot, limits)
     sample = _second_run(sound, code)
 
-    def second_calls(positions: Sequence[int]) -> Iterator[list[bytes]]:
+    def second_calls(positions: Sequence[int]) -> Iterator[Request]:
         return calls.of([sample[position] for position in positions])
 
     first, second = Scores(rows.size, limits), Scores(len(sample), limits)
@@ -115,14 +120,20 @@ def _score_twice(rows: Rows, code: AuthorCode, entry: str, replay: Replay, tally
     replay.scored, replay.scored_twice = len(sound) - len(first.failed), len(sample)
 
 
-def _second_run(sound: list[int], code: AuthorCode) -> list[int]:
+def _second_run(sound: Sequence[int], code: AuthorCode) -> list[int]:
     """Drawn from the study's own bytes: the same on each machine, and not the author's choice."""
     snapshot = code.snapshot
     files = (*snapshot.names("evidence/"), *snapshot.names("scorer/"))
     seed = hashlib.sha256("".join(snapshot.digests[file] for file in files).encode()).digest()
     size = len(sound) if code.options.thorough else min(len(sound), SECOND_RUN_ROWS)
-    sample = random.Random(seed).sample(sound, size)
-    return sample[::-1] if sample == sound else sample
+    chance = random.Random(seed)
+    chosen = chance.sample(range(len(sound)), size)
+    # Shuffled within stretches, which are shuffled too: reading at random all over is slow.
+    turns = [chance.random() for _ in range(0, len(sound), _STRETCH)]
+    chosen.sort(key=lambda at: turns[at // _STRETCH])
+    if chosen == sorted(chosen):
+        chosen.reverse()
+    return list(map(sound.__getitem__, chosen))
 
 
 def _moved(first: Scores, second: Scores, sample: Sequence[int]) -> dict[int, str]:

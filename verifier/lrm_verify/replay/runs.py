@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from lrm_verify.errors import Unchecked
 from lrm_verify.replay.author_code import AuthorCode
 from lrm_verify.replay.scores import Scores
-from lrm_verify.replay.session import Session, StoppedError
+from lrm_verify.replay.session import Request, Session, StoppedError
 
 _ROWS_AT_ONCE = 512
 _FEW_ROWS = 2000  # up to here, a reply for each row costs nothing that shows
@@ -19,7 +19,7 @@ class Run:
     """One pass of the scorer over `positions`, in that order."""
 
     positions: Sequence[int]
-    calls: Callable[[Sequence[int]], Iterable[list[bytes]]]
+    calls: Callable[[Sequence[int]], Iterable[Request]]
     name: Callable[[int], str]  # of a position, for messages
     scores: Scores
     hash_seed: int
@@ -91,8 +91,8 @@ class _Pool:
                 self._code.load(session)
                 at = " on " if each_row else " on or soon after "
                 while batch:
-                    for calls in run.calls(batch):
-                        for results in session.call(calls):
+                    for request in run.calls(batch):
+                        for results in session.call(request):
                             self._keep(run, batch[: len(results)], results)
                             batch = batch[len(results) :]
                     batch = self._next(queue)

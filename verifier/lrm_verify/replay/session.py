@@ -5,12 +5,13 @@ import io
 import json
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import IO, Any, NamedTuple, Self, cast
 
 from lrm_verify.errors import Unchecked
 from lrm_verify.options import Options
@@ -32,6 +33,13 @@ class Setup:
     each_row: bool = True  # reply row by row, which is slower but tells which row hung
 
 
+class Request(NamedTuple):
+    """Some calls, in the form that worker.py describes."""
+
+    calls: int
+    data: bytes
+
+
 class StoppedError(Exception):
     """The process hung, died or broke the protocol. The text completes "the scorer …"."""
 
@@ -45,6 +53,7 @@ class Session:
             self._process = engine.start(_WORKER, folder, setup.hash_seed)
         except OSError as error:
             raise self._not_started(str(error)) from None
+        _widen(self._process.stdin)
         self._replies = io.BufferedReader(cast(io.RawIOBase, self._process.stdout))
         self._deadline: float | None = None
         self._timed_out = False
@@ -75,7 +84,7 @@ class Session:
             "flush": 0 if setup.each_row else min(0.05, self._options.timeout / 10),
             "most": self._options.limits.scorer_output,
         }
-        self._send(json.dumps(message).encode())
+        self._send(json.dumps(message).encode() + b"\n")
         environment: dict[str, Any] = self._receive(1 << 20)
         return environment
 
@@ -88,11 +97,11 @@ class Session:
             raise StoppedError(f"cannot be loaded: {why}")
         self._deadline = None
 
-    def call(self, calls: Sequence[bytes]) -> Iterator[list[Any]]:
+    def call(self, request: Request) -> Iterator[list[Any]]:
         """Yield the results in order, some at a time."""
         self._expect_progress()
-        self._send(b"[" + b",".join(calls) + b"]")
-        left = len(calls)
+        self._send(request.data)
+        left = request.calls
         while left:
             results = self._receive(left * (self._options.limits.scorer_output + 1) + 1000)
             if not isinstance(results, list) or not 0 < len(results) <= left:
@@ -133,7 +142,7 @@ class Session:
 
     def _send(self, data: bytes) -> None:
         assert self._process.stdin is not None
-        rest = memoryview(data + b"\n")
+        rest = memoryview(data)
         with contextlib.suppress(OSError):  # the next read says why it is gone
             while rest:
                 rest = rest[self._process.stdin.write(rest) :]
@@ -156,3 +165,12 @@ class Session:
         if self._timed_out:
             return f"made no progress for {self._options.timeout:g} s (--timeout raises this)"
         return f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
+
+
+def _widen(pipe: IO[bytes] | None) -> None:
+    """Let a whole request fit, so that it is handed over in one step and not in sixteen."""
+    if sys.platform == "linux" and pipe is not None:
+        import fcntl
+
+        with contextlib.suppress(OSError):  # each user has only so much room in pipes
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)

@@ -6,7 +6,8 @@ JSON. The author's code can take this process over, so the verifier trusts no re
     -> {"entry", "packages", "watch", "flush", "most"}
     <- {"python", "packages"}, before any of the author's code runs
     <- null once the entry is imported, or an error message
-    -> a list of calls: [item, labels, output, artifacts] for a scorer, [rows] for a metric
+    -> {"rows"} for a metric; or for a scorer {"items", "sizes"}, perhaps with "labels" and
+       "artifacts": lists with an entry per call. The outputs follow the line, in those sizes.
     <- lists of results, until each call has one: scores, or ["failed" or "unstable", message]
 """
 
@@ -88,6 +89,23 @@ def plain(value: "Any") -> "Any":
 encode = json.JSONEncoder(allow_nan=False, default=plain, separators=(",", ":")).encode
 
 
+def unpack(output: bytes) -> "Any":
+    """The reverse of readers/packed.py."""
+    return json.loads(output[1:]) if output.startswith(b"\xff") else output.decode()
+
+
+def calls_in(request: "dict[str, Any]", outputs: "list[bytes]") -> "list[Any]":
+    if "rows" in request:
+        return [(request["rows"],)]
+    try:
+        values = list(map(bytes.decode, outputs))
+    except UnicodeDecodeError:
+        values = list(map(unpack, outputs))
+    nothing = [None] * len(values)
+    labels, artifacts = request.get("labels", nothing), request.get("artifacts", nothing)
+    return list(zip(request["items"], labels, values, artifacts, strict=True))
+
+
 class Caller:
     def __init__(self, function: "Callable[..., Any]", folder: str, most: int) -> None:
         self.function, self.folder, self.most = function, folder, most
@@ -101,7 +119,7 @@ class Caller:
                 from binascii import a2b_base64
 
                 files = {n: d if d is None else a2b_base64(d) for n, d in artifacts.items()}
-                labels = {**labels, "artifacts": files}
+                labels = {**(labels or {}), "artifacts": files}
             if labels:
                 if type(item) is not dict:
                     return [
@@ -141,11 +159,12 @@ class Watcher:
         self.caller, self.twin, self.left = caller, random.Random(), MOST_WATCHED
         self.twin.setstate(random.getstate())
 
-    def check(self, result: "Any", request: bytes, position: int) -> "Any":
+    def check(self, result: "Any", line: bytes, outputs: "list[bytes]", position: int) -> "Any":
         if not self.left or random.getrandbits(64) == self.twin.getrandbits(64):
             return result
         self.left -= 1
-        first, arguments = self.caller.reply_one(result), json.dumps(json.loads(request)[position])
+        first = self.caller.reply_one(result)
+        arguments = json.dumps(calls_in(json.loads(line), outputs)[position])  # as they came
         deadline = time.monotonic() + 0.25
         for _ in range(REPEATS):
             again = self.caller.reply_one(self.caller.call(json.loads(arguments)))
@@ -176,11 +195,13 @@ def main() -> None:
     send("null")
     watcher = Watcher(caller) if setup["watch"] else None
     call, clock, flush = caller.call, time.monotonic, setup["flush"]
-    for request in requests:
+    for line in requests:
+        request = json.loads(line)
+        outputs = list(map(requests.read, request.get("sizes", ())))
         results, due = [], clock() + flush
-        for position, arguments in enumerate(json.loads(request)):
+        for position, arguments in enumerate(calls_in(request, outputs)):
             result = call(arguments)
-            results.append(watcher.check(result, request, position) if watcher else result)
+            results.append(watcher.check(result, line, outputs, position) if watcher else result)
             if clock() >= due:  # the verifier's timeout waits for signs of progress
                 send(caller.reply(results))
                 results, due = [], clock() + flush

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from lrm_verify.archive import CHECKSUMS, SIGNATURES, Snapshot
 from lrm_verify.claims.result import ClaimResult
 from lrm_verify.claims.set_run import SetRun
+from lrm_verify.readers.packed import as_json
 from lrm_verify.readers.rows import Rows, State
 from lrm_verify.replay.scores import same_score
 from lrm_verify.study.manifest import files_by_role
@@ -163,7 +164,7 @@ def _inputs(run: SetRun, row: int) -> dict[str, Any]:
     files = rows.responses.artifacts.get(response, {})
     artifacts = {name: run.code.snapshot.digests.get(file or "") for name, file in files.items()}
     stored = [run.replay.columns[name][row] for name in sorted(run.replay.stored_only)]
-    output = b"null" if response < 0 else rows.responses.outputs[response]
+    output = b"null" if response < 0 else as_json(rows.responses.outputs[response])
     names = sorted({*rows.plan.fixtures.labels, *rows.responses.labels, *rows.plan.groups})
     return {
         "fixture": (rows.fixtures.items[row // rows.combinations],),

@@ -11,12 +11,12 @@ from typing import Any
 from lrm_verify.claims.set_run import SetRun
 from lrm_verify.errors import Problem
 from lrm_verify.findings import Finding, Severity
-from lrm_verify.readers.json_values import dumps
 from lrm_verify.readers.rows import Rows, Score, State
 from lrm_verify.readers.stored import stored_score
 from lrm_verify.replay.calls import Calls
 from lrm_verify.replay.runs import Run, run_scorer
 from lrm_verify.replay.scores import Scores, same_score
+from lrm_verify.replay.session import Request
 from lrm_verify.text import listing, plural
 
 _SAMPLE = 24
@@ -111,17 +111,9 @@ def _score_altered(
     rows, code, size = run.rows, run.code, len(sample)
     calls = Calls(rows, code.snapshot, code.options.limits)
 
-    def altered(positions: Sequence[int]) -> Iterator[list[bytes]]:
-        for position in positions:
-            row, donor = sample[position % size], donors[position % size]
-            if position < size or donor is None:
-                output = dumps(type(rows.output(row))())
-                artifacts = b"{}" if rows.plan.responses.artifacts else b"null"
-            else:
-                output = rows.responses.outputs[rows.response_of[donor]]
-                artifacts = calls.artifacts([donor])[0]
-            item = rows.fixtures.items[row // rows.combinations]
-            yield [b"[%b,%b,%b,%b]" % (item, calls.labels([row])[0], output, artifacts)]
+    def altered(positions: Sequence[int]) -> Iterator[Request]:
+        for at in positions:
+            yield calls.altered(sample[at % size], None if at < size else donors[at % size])
 
     swaps = [None if donor is None else size + at for at, donor in enumerate(donors)]
     positions = [*range(size), *(position for position in swaps if position is not None)]
