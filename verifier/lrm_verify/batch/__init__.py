@@ -1,1 +1,1 @@
-"""Verify many submissions at once."""
+"""Verify many submissions at once. One that is bad or endless costs only its own line."""

@@ -26,6 +26,8 @@ COMMANDS = (
     "explain",
     "diff",
     "receipt",
+    "batch",
+    "policy",
 )
 
 
@@ -60,8 +62,9 @@ def commands() -> None:
     """Check that a model evaluation's published numbers follow from its retained outputs.
 
     \b
-    Reviewers: lrm-verify archive.zip      (options: lrm-verify verify --help)
-    Authors:   lrm-verify init, then check, then seal
+    Reviewers:  lrm-verify archive.zip      (options: lrm-verify verify --help)
+    Authors:    lrm-verify init, then check, then seal
+    Organisers: lrm-verify policy, then batch
 
     Exit status: 0 verified, 1 refuted, 2 wrong usage, 3 incomplete.
     """

@@ -15,13 +15,18 @@ from lrm_verify.cli.shared_options import (
     run_options,
 )
 from lrm_verify.options import Options, RunOptions
-from lrm_verify.pipeline import Pins, audit
+from lrm_verify.pipeline import Pins, audit, policy_for
 from lrm_verify.signing import load_key
+
+policy_option = click.option(
+    "--policy", metavar="FILE", help="Also require what this organiser's policy asks for."
+)
 
 
 @click.command("verify")
 @click.argument("archive")
 @pin_options
+@policy_option
 @review_options
 @click.option("--receipt", metavar="FILE", help="Sign what you found, as FILE and FILE.sig.")
 @key_option
@@ -33,6 +38,7 @@ def command(
     digest: str | None,
     freeze: tuple[str, ...],
     tsa_root: tuple[str, ...],
+    policy: str | None,
     paper: str | None,
     html: str | None,
     receipt: str | None,
@@ -44,10 +50,10 @@ def command(
     """Verify a zip or a sealed folder (the default command)."""
     if key and not receipt:
         raise click.UsageError("--key signs a --receipt; to require the author's key, use --signer")
-    check_targets([html, receipt, receipt and f"{receipt}.sig"], archive, paper, key)
-    pins = Pins.of(signer, digest, freeze, tsa_root)
+    check_targets([html, receipt, receipt and f"{receipt}.sig"], archive, paper, key, policy)
+    pins, rules = Pins.of(signer, digest, freeze, tsa_root), policy_for(archive, policy)
     signing_key = load_key(Path(key) if key else None, ask_passphrase) if receipt else None
-    with audit(archive, Options(**run), pins, paper) as state:
+    with audit(archive, Options(**run), pins, paper, rules) as state:
         report = state.report()
         show_report(report, as_json, everything)
         if html:

@@ -3,14 +3,15 @@
 1. Copy every file aside, hashing it. Only these bytes are used afterwards.
 2. Check them against CHECKSUMS, and CHECKSUMS against its signatures and the reviewer's pins.
    If anything is amiss, stop: no plan is read and no code runs.
-3. For each result set: load its plan, read and join its rows, score them, and check its claims.
-4. Look for the claims in the reviewer's copy of the article, if there is one.
-5. The verdict follows from the findings.
+3. Hold the files to the organiser's policy, if there is one. If they break it, stop too.
+4. For each result set: load its plan, read and join its rows, score them, and check its claims.
+5. Hold the results to the policy, and look for the claims in the reviewer's copy of the article.
+6. The verdict follows from the findings.
 """
 
 import contextlib
 from collections.abc import Iterator
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from lrm_verify.archive import Snapshot, open_archive
 from lrm_verify.claims.set_run import SetRun
@@ -24,6 +25,10 @@ from lrm_verify.study.freeze import check_freeze_pins
 from lrm_verify.study.manifest import check_no_set_is_gone
 from lrm_verify.study.result_set import check_layout, set_names
 
+if TYPE_CHECKING:
+    from lrm_verify.pipeline.policy import Policy
+    from lrm_verify.pipeline.policy_check import PolicyCheck
+
 
 def verify(
     archive: StrPath,
@@ -33,11 +38,12 @@ def verify(
     freeze: Several = None,
     tsa_root: Several = None,
     paper: StrPath | None = None,
+    policy: StrPath | None = None,
     **options: Unpack[RunOptions],
 ) -> Report:
     """Verify a zip or a sealed folder. Only the caller's own mistakes raise, as UsageError."""
     pins = Pins.of(signer, digest, freeze, tsa_root)
-    with audit(archive, Options(**options), pins, paper) as done:
+    with audit(archive, Options(**options), pins, paper, policy_for(archive, policy)) as done:
         return done.report()
 
 
@@ -49,9 +55,21 @@ def check(
         return done.report()
 
 
+def policy_for(archive: StrPath, file: StrPath | None) -> "Policy | None":
+    if file is None:
+        return None
+    from lrm_verify.pipeline.policy import load_policy
+
+    return load_policy(file).for_submission(archive)
+
+
 @contextlib.contextmanager
 def audit(
-    path: StrPath, options: Options, pins: Pins | None, paper: StrPath | None = None
+    path: StrPath,
+    options: Options,
+    pins: Pins | None,
+    paper: StrPath | None = None,
+    policy: "Policy | None" = None,
 ) -> Iterator[Audit]:
     """Run the steps and keep the evidence open. With no pins, the study is taken as unsealed."""
     if paper is not None:  # first, so that a wrong file name does not cost a whole run
@@ -59,15 +77,29 @@ def audit(
 
         article = load_paper(existing(paper), options.limits)
     with Audit(path, options, sealed=pins is not None) as state:
+        rules = _rules(policy, state)
         with as_findings(state.findings):
             snapshot = open_archive(existing(path), options.limits, options.progress)
             state.snapshot = state.enter_context(snapshot)
-            if pins is None or check_integrity(state, snapshot, pins):
+            intact = pins is None or check_integrity(state, snapshot, pins)
+            if intact and (rules is None or rules.admits(snapshot)):
                 _check_study(state, snapshot, pins)
+                if rules:
+                    rules.check_results()
             if paper is not None and state.runs:
                 state.paper = check_paper(article, state.runs)
                 state.findings += state.paper.findings
+        if rules:
+            rules.conclude()
         yield state
+
+
+def _rules(policy: "Policy | None", state: Audit) -> "PolicyCheck | None":
+    if policy is None:
+        return None
+    from lrm_verify.pipeline.policy_check import PolicyCheck
+
+    return PolicyCheck(policy, state)
 
 
 def _check_study(state: Audit, snapshot: Snapshot, pins: Pins | None) -> None:

@@ -1,0 +1,130 @@
+"""The JSON Lines file: the batch's output, and its memory when it is resumed.
+
+1. A file that we did not write is never changed.
+2. Each result is appended as it comes, so an interruption costs at most a torn last line.
+3. From the start of a run, the file holds only results that stand under that run's terms.
+"""
+
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, Self
+
+from lrm_verify.archive.atomic import io_errors, write_atomically
+from lrm_verify.errors import UsageError
+from lrm_verify.findings import Verdict
+
+Line = dict[str, Any]
+_OPENING = b'{"batch": {"key": '
+_FIELDS = {"batch": dict, "path": str, "verdict": str, "claims": list, "findings": list}
+
+
+class Journal:
+    """Lines stay on disk; thousands of reports need not fit in memory."""
+
+    def __init__(self, path: Path) -> None:
+        if path.exists() and not path.is_file():
+            raise UsageError(f"{path} is not a plain file, so a batch could not resume from it")
+        self._path, self._offsets = path, dict[str, int]()
+        self._file = self._open()
+        try:
+            self._index()
+        except BaseException:
+            self._file.close()
+            raise
+
+    def _open(self) -> BinaryIO:
+        with io_errors(self._path):
+            file = self._path.open("a+b")
+        if sys.platform != "win32":
+            import fcntl
+
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                file.close()
+                raise UsageError(f"another batch is writing to {self._path}") from None
+            except OSError:
+                pass  # not every file system has locks
+        return file
+
+    def _index(self) -> None:
+        file = self._file
+        file.seek(0)
+        if file.read(1) not in (b"", b"{"):
+            raise self._not_ours(1)
+        offset = file.seek(0)
+        for number, text in enumerate(file, 1):
+            try:
+                line = json.loads(text)
+            except (ValueError, RecursionError):
+                torn = _OPENING.startswith(text[: len(_OPENING)].rstrip(b"\n"))
+                if not torn and not (self._offsets and not file.peek(1)):  # type: ignore[attr-defined]
+                    raise self._not_ours(number) from None
+            else:
+                if not _is_ours(line):
+                    raise self._not_ours(number)
+                self._offsets[line["path"]] = offset
+            offset += len(text)
+
+    def _not_ours(self, number: int) -> UsageError:
+        return UsageError(
+            f"{self._path}:{number}: no batch wrote this, so the file is left alone; "
+            "give --jsonl another name"
+        )
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._offsets
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def __getitem__(self, path: str) -> Line:
+        self._file.seek(self._offsets[path])
+        line: Line = json.loads(self._file.readline())
+        return line
+
+    def lines(self, paths: Iterable[str]) -> Iterator[Line]:
+        return map(self.__getitem__, paths)
+
+    def add(self, line: Line) -> None:
+        with io_errors(self._path):
+            offset = self._file.seek(0, os.SEEK_END)
+            self._file.write(_encoded(line))
+            self._file.flush()
+        self._offsets[line["path"]] = offset
+
+    def replace(self, lines: Iterable[Line]) -> None:
+        """Make these the whole file, all at once. They may be read from it meanwhile."""
+        offsets = {}
+        with write_atomically(self._path) as stream:
+            for line in lines:
+                offsets[line["path"]] = stream.tell()
+                stream.write(_encoded(line))
+            if sys.platform == "win32":  # where an open file cannot be replaced
+                self._file.close()
+        self._file.close()
+        self._file, self._offsets = self._open(), offsets
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with contextlib.suppress(OSError):  # a failed write has been reported already
+            self._file.close()
+
+
+def _is_ours(line: Any) -> bool:
+    return (
+        isinstance(line, dict)
+        and all(isinstance(line.get(name), kind) for name, kind in _FIELDS.items())
+        and line["batch"].keys() >= {"key", "responses", "page"}
+        and line["verdict"] in list(Verdict)
+    )
+
+
+def _encoded(line: Line) -> bytes:
+    return json.dumps(line, allow_nan=False).encode() + b"\n"

@@ -1,0 +1,104 @@
+"""The program of a worker process: read a job, verify it, write the result, and wait for more."""
+
+import contextlib
+import os
+import pickle
+import queue
+import shutil
+import sys
+import tempfile
+import threading
+from dataclasses import replace
+from pathlib import Path
+
+from lrm_verify.batch.content import folder_digest, read_zip, write_folder_copy, write_zip_copy
+from lrm_verify.batch.job import Job, Result, failed, stopped
+from lrm_verify.errors import UsageError
+from lrm_verify.findings import Finding
+from lrm_verify.pipeline import Audit, audit
+from lrm_verify.pipeline.state import as_findings
+
+READY = b"ready\n"
+
+
+def run_job(job: Job) -> Result:
+    findings: list[Finding] = []
+    try:
+        with as_findings(findings), tempfile.TemporaryDirectory() as scratch:
+            return _verify(job, Path(scratch, "submission"))
+    except UsageError as error:  # it was removed, or --python is wrong on this machine
+        return stopped(job, str(error))
+    return failed(job, findings[0])
+
+
+def _verify(job: Job, copy: Path) -> Result:
+    terms, source, digest = job.terms, copy, None
+    if isinstance(job.content, dict):
+        write_folder_copy(job.content, copy)
+    elif job.content is not None:
+        digest = write_zip_copy([job.content], copy)
+    elif os.path.isdir(job.path):
+        source = Path(job.path)
+    else:  # a copy, so that the digest is of the very bytes that are verified
+        digest = write_zip_copy(read_zip(Path(job.path), terms.options.limits), copy)
+    with audit(source, terms.options, terms.all_pins(), policy=terms.policy) as state:
+        state.path = job.path
+        state.findings = [
+            replace(finding, file=job.path) if finding.file == str(copy) else finding
+            for finding in state.findings
+        ]
+        if digest is None and state.snapshot:
+            digest = folder_digest(state.snapshot.digests)
+        report, page = state.report(), None
+        if terms.page:
+            from lrm_verify.report.html import render_page
+
+            page = render_page(report, state.runs, state.snapshot)
+        return Result(report.to_json(), digest, _responses(state), page)
+
+
+def _responses(state: Audit) -> tuple[str, ...]:
+    if (snapshot := state.snapshot) is None:
+        return ()
+    files = (m.file for run in state.runs if run.result_set for m in run.result_set.responses)
+    return tuple(sorted({snapshot.digests[file] for file in files if snapshot.size(file)}))
+
+
+def _limit_memory(most: int) -> None:
+    if sys.platform != "linux":
+        return
+    import resource
+
+    # Not the address space: threads and WebAssembly reserve far more of it than they use.
+    hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+    most = min(most, sys.maxsize if hard == resource.RLIM_INFINITY else hard)
+    resource.setrlimit(resource.RLIMIT_DATA, (most, hard))
+    with contextlib.suppress(OSError):  # if the machine runs out, it should kill us, not the batch
+        Path("/proc/self/oom_score_adj").write_text("1000")
+
+
+def _listen(jobs: "queue.SimpleQueue[Job]", scratch: str) -> None:
+    """The pipe closes when the batch ends, however it ends, and we go with it."""
+    try:
+        with open(0, "rb", closefd=False) as stream:
+            while True:
+                jobs.put(pickle.load(stream))
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(1)
+
+
+def main(scratch: str) -> None:
+    tempfile.tempdir = scratch
+    results = open(os.dup(1), "wb")  # noqa: SIM115
+    os.dup2(2, 1)  # a stray print must not land among the results
+    jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(jobs, scratch), daemon=True).start()
+    with contextlib.suppress(BrokenPipeError):
+        results.write(READY)
+        results.flush()
+        while True:
+            job = jobs.get()
+            _limit_memory(job.terms.memory)
+            pickle.dump(run_job(job), results)
+            results.flush()
