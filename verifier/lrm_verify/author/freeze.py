@@ -9,6 +9,7 @@ from lrm_verify.archive import Snapshot, open_archive, write_atomically
 from lrm_verify.archive.atomic import io_errors
 from lrm_verify.author.keys import Passphrase, key_notes
 from lrm_verify.author.refusal import Refused
+from lrm_verify.author.stamp import check_authority, token_for
 from lrm_verify.errors import UsageError
 from lrm_verify.findings import Finding, Severity, Verdict, verdict_of
 from lrm_verify.limits import Limits
@@ -31,6 +32,7 @@ class Frozen:
     digest: str  # the one line to publish
     signer: str  # the key's fingerprint
     findings: list[Finding]  # warnings and notes
+    timestamp: str | None = None  # the time that its token states, in UTC
 
 
 def freeze(
@@ -40,9 +42,14 @@ def freeze(
     key: StrPath | None = None,
     passphrase: Passphrase = None,
     replace: bool = False,
+    timestamp: str | None = None,
     limits: Limits | None = None,
 ) -> Frozen:
-    """Write manifests/NAME.freeze.json and its signature. Raises Refused for an unsound plan."""
+    """Write manifests/NAME.freeze.json and its signature; `timestamp` is an authority's URL.
+
+    Raises Refused, and changes nothing, for an unsound plan or when no timestamp can be had.
+    """
+    check_authority(timestamp)
     root, limits = existing(folder, folder=True), limits or Limits()
     findings: list[Finding] = []
     with as_findings(findings), open_archive(root, limits) as snapshot:
@@ -54,9 +61,12 @@ def freeze(
             statement = _statement(snapshot, found, replace)
             signing_key = load_key(None if key is None else Path(key), passphrase)
             files = {"sig": signing_key.sign(statement, FREEZE_NAMESPACE), "json": statement}
-            _write(root, name, files)
+            token_file = freeze_file(name, "tsr")
+            stamp, notes = token_for(statement, timestamp, snapshot, token_file, limits)
+            _write(root, name, files | {"tsr": stamp.token} if stamp else files)
             digest, signer = hashlib.sha256(statement).hexdigest(), signing_key.public.fingerprint
-            return Frozen(digest, signer, findings + key_notes(signing_key))
+            findings += notes + key_notes(signing_key)
+            return Frozen(digest, signer, findings, stamp.timestamp.stated if stamp else None)
     raise Refused(Report(str(root), findings, sealed=False))
 
 
@@ -98,3 +108,5 @@ def _write(root: Path, name: str, files: dict[str, bytes]) -> None:
             file = staged.enter_context(write_atomically(root / freeze_file(name, ending)))
             file.write(data)
             file.flush()
+        if "tsr" not in files:
+            (root / freeze_file(name, "tsr")).unlink(missing_ok=True)

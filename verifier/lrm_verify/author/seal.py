@@ -18,6 +18,7 @@ from lrm_verify.archive import (
 )
 from lrm_verify.author.keys import Passphrase, key_notes, signer_of
 from lrm_verify.author.refusal import Refused
+from lrm_verify.author.stamp import check_authority, token_for
 from lrm_verify.claims.sealed_results import sealed_claims
 from lrm_verify.claims.set_run import SetRun
 from lrm_verify.errors import Refuted, UsageError
@@ -28,7 +29,13 @@ from lrm_verify.pipeline.state import as_findings
 from lrm_verify.replay.drift import format_scores
 from lrm_verify.report.model import Report
 from lrm_verify.signing import NAMESPACE, SigningKey, load_key, scan_secrets
-from lrm_verify.study.manifest import format_manifest, manifest_file, manifest_names, scores_file
+from lrm_verify.study.manifest import (
+    SEAL_TOKEN,
+    format_manifest,
+    manifest_file,
+    manifest_names,
+    scores_file,
+)
 from lrm_verify.text import listing
 
 
@@ -40,17 +47,20 @@ def seal(
     passphrase: Passphrase = None,
     allow_findings: bool = False,
     compression: Literal["deflate", "zstd"] = "deflate",
+    timestamp: str | None = None,
     **options: Unpack[RunOptions],
 ) -> Report:
     """Write manifests/ and CHECKSUMS in `folder`, and the zip to `output` if one is given.
 
     Raises Refused, and changes nothing, when the study does not verify. `allow_findings` seals it
-    all the same, unless it holds a private key or cannot be read at all.
+    all the same, unless it holds a private key or cannot be read at all. `timestamp` is the URL of
+    an RFC 3161 authority; if it gives no token, nothing is sealed.
     """
     root, target = existing(folder, folder=True), None if output is None else Path(output)
     if compression not in ("deflate", "zstd"):
         raise UsageError(f"unknown compression '{compression}': choose deflate or zstd")
     check_output(root, target)
+    check_authority(timestamp)
     # A mistyped passphrase should not cost a whole run; a new key should not outlive a refusal.
     signing_key = None if key is None else load_key(Path(key), passphrase)
     recover_seal(root)
@@ -63,8 +73,14 @@ def seal(
                 if passes and verdict_of(obstacles) is Verdict.VERIFIED:
                     signing_key = signing_key or load_key(None, passphrase)
                     sealed, notes = _signed(_described(state, state.snapshot), signing_key, state)
+                    stamp, more = token_for(
+                        sealed.read(CHECKSUMS), timestamp, sealed, SEAL_TOKEN, state.options.limits
+                    )
+                    token = {SEAL_TOKEN: stamp.token} if stamp else {}
+                    sealed = sealed.replacing(token, drop=[SEAL_TOKEN])
                     commit_seal(sealed, root, target, compression, state.options.progress)
-                    state.findings += obstacles + notes
+                    state.findings += obstacles + notes + more
+                    state.timestamps |= {SEAL_TOKEN: stamp.timestamp} if stamp else {}
                     state.signers = [signer_of(signing_key)]
                     return replace(state.report(), sealed=True, digest=sealed.digest)
         state.findings += obstacles
@@ -107,7 +123,8 @@ def _manifest(snapshot: Snapshot, run: SetRun) -> bytes:
 def _signed(study: Snapshot, key: SigningKey, state: Audit) -> tuple[Snapshot, list[Finding]]:
     checksums, file = format_checksums(study), signer_of(key).file
     # Earlier signatures always go, so that an anonymous seal never carries a named one along.
-    earlier = [name for name in study.names(SIGNATURES) if name.endswith((".sig", ".tsr"))]
+    others = (name for name in study.names(SIGNATURES) if name != SEAL_TOKEN)
+    earlier = [name for name in others if name.endswith((".sig", ".tsr"))]
     sealed = study.replacing({CHECKSUMS: checksums, file: key.sign(checksums, NAMESPACE)}, earlier)
     for stray in check_checksums(sealed, state.options.limits):
         if stray.severity is Severity.ERROR:

@@ -1,11 +1,20 @@
 """Which timestamp a freeze or a seal keeps. The earliest says most, and can never be had again."""
 
+from typing import TYPE_CHECKING, NamedTuple
+
 from lrm_verify.archive import Snapshot
 from lrm_verify.errors import Refuted
 from lrm_verify.findings import Finding, Severity
 from lrm_verify.limits import Limits
-from lrm_verify.signing.timestamp import check_timestamp
 from lrm_verify.study.documents import read_document
+
+if TYPE_CHECKING:
+    from lrm_verify.signing.timestamp import Timestamp
+
+
+class Stamp(NamedTuple):
+    token: bytes
+    timestamp: "Timestamp"
 
 
 def check_authority(url: str | None) -> None:
@@ -18,13 +27,17 @@ def check_authority(url: str | None) -> None:
 
 def token_for(
     message: bytes, url: str | None, snapshot: Snapshot, file: str, limits: Limits
-) -> tuple[bytes | None, list[Finding]]:
+) -> tuple[Stamp | None, list[Finding]]:
     """The token in `file` if it is valid for `message`; else a new one, if `url` is given."""
+    if url is None and file not in snapshot:
+        return None, []
+    from lrm_verify.signing.timestamp import check_timestamp
+
     findings = []
     if file in snapshot:
         present = read_document(snapshot, file, limits)
         try:
-            _, notes = check_timestamp(present, message, (), file)
+            timestamp, _ = check_timestamp(present, message, (), file)
         except Refuted:
             text = "the earlier timestamp does not hold for these bytes, so it is removed"
             severity = Severity.WARNING if url is None else Severity.NOTE
@@ -34,11 +47,11 @@ def token_for(
             if url is not None:
                 text = "the earlier timestamp still holds, so it stays and no new one was asked for"
                 advice = "To use another authority, remove this file first."
-                notes.append(Finding("timestamp-kept", Severity.NOTE, text, file, advice=advice))
-            return present, notes
+                findings.append(Finding("timestamp-kept", Severity.NOTE, text, file, advice=advice))
+            return Stamp(present, timestamp), findings
     if url is None:
         return None, findings
     from lrm_verify.signing.timestamp_request import request_timestamp
 
     token = request_timestamp(url, message)
-    return token, findings + check_timestamp(token, message, (), file)[1]
+    return Stamp(token, check_timestamp(token, message, (), file)[0]), findings

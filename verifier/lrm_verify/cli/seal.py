@@ -7,7 +7,13 @@ import click
 from lrm_verify.author.refusal import Refused
 from lrm_verify.author.seal import seal
 from lrm_verify.cli.output import say, show_report
-from lrm_verify.cli.shared_options import ask_passphrase, key_option, report_options, run_options
+from lrm_verify.cli.shared_options import (
+    ask_passphrase,
+    key_option,
+    report_options,
+    run_options,
+    timestamp_option,
+)
 from lrm_verify.options import RunOptions
 
 
@@ -22,6 +28,7 @@ from lrm_verify.options import RunOptions
     default="deflate",
     help="zstd suits large studies, but stock unzip cannot read it.",
 )
+@timestamp_option
 @report_options
 @run_options
 def command(
@@ -30,6 +37,7 @@ def command(
     output: str | None,
     allow_findings: bool,
     compression: Literal["deflate", "zstd"],
+    timestamp: str | None,
     as_json: bool,
     everything: bool,
     run: RunOptions,
@@ -43,11 +51,14 @@ def command(
             passphrase=ask_passphrase,
             allow_findings=allow_findings,
             compression=compression,
+            timestamp=timestamp,
             **run,
         )
     except Refused as refusal:
         show_report(refusal.report, as_json, everything)
-        hint = "" if allow_findings else " To seal a study with findings, add --allow-findings."
+        no_token = any(finding.code == "timestamp-failed" for finding in refusal.report.findings)
+        hint = " To seal a study with findings, add --allow-findings."
+        hint = "" if allow_findings or no_token else hint
         say(f"Not sealed; nothing was written.{hint}", to_stderr=True)
         return refusal.report.exit_code
     show_report(report, as_json, everything)

@@ -55,7 +55,10 @@ pin_options = together(
     click.option("--digest", metavar="HEX", help="Require this archive digest."),
     click.option("--freeze", multiple=True, metavar="HEX", help="Require this freeze digest."),
     click.option(
-        "--tsa-root", multiple=True, metavar="CERT", help="Trust this timestamp authority."
+        "--tsa-root",
+        multiple=True,
+        metavar="CERT",
+        help="Require timestamps under this root certificate.",
     ),
 )
 review_options = together(
@@ -72,6 +75,11 @@ key_option = click.option(
     "--key",
     metavar="KEY",
     help="An SSH private key, or its .pub to use ssh-agent. Default: a key in your config folder.",
+)
+timestamp_option = click.option(
+    "--timestamp",
+    metavar="URL",
+    help="Have this RFC 3161 authority date it. Sends a hash over the network.",
 )
 
 

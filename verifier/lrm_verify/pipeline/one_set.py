@@ -8,6 +8,7 @@ from lrm_verify.claims.sealed_results import check_sealed_results
 from lrm_verify.claims.set_run import SetRun
 from lrm_verify.findings import Finding, Severity, Tally
 from lrm_verify.pipeline.state import Audit, as_findings
+from lrm_verify.pipeline.trusted_time import check_freeze_time, check_run_times
 from lrm_verify.readers.join import read_rows
 from lrm_verify.readers.provenance import check_response_freezes
 from lrm_verify.readers.reading import Context
@@ -43,12 +44,14 @@ def _steps(state: Audit, snapshot: Snapshot, run: SetRun, tally: Tally) -> None:
     run.freeze = load_freeze(snapshot, run.name, limits)
     if run.freeze:
         run.findings += check_freeze(snapshot, run.freeze, found)
+        run.findings += check_freeze_time(state, snapshot, run)
 
     context = Context(snapshot, limits, tally)
     rows = run.rows = read_rows(found, context, options.progress)
     state.callback(rows.close)
     run.findings += check_files(snapshot, found, context.opened)
     check_response_freezes(rows, run.freeze, tally)
+    check_run_times(state, run, tally)
 
     files = scorer_files(snapshot, run.freeze)
     code = run.code = AuthorCode(snapshot, files, found.plan, state.engine, options)

@@ -14,11 +14,13 @@ from lrm_verify.findings import Finding, Severity
 from lrm_verify.options import Options, Several, StrPath, existing, parse_digest, several
 from lrm_verify.replay.sandbox import Engine, choose_engine
 from lrm_verify.report.model import Check, Report
-from lrm_verify.report.summary import paper_check, set_checks, summarise
+from lrm_verify.report.summary import paper_check, set_checks, summarise, time_checks
 from lrm_verify.signing import Signer, Trust, load_trust
+from lrm_verify.study.manifest import SEAL_TOKEN
 
 if TYPE_CHECKING:
     from lrm_verify.review.paper import PaperCheck
+    from lrm_verify.signing.timestamp import Roots, Timestamp
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Pins:
     trust: Trust | None = None
     digest: str | None = None
     freezes: tuple[str, ...] = ()
-    tsa_roots: tuple[Path, ...] = ()
+    tsa_roots: "Roots" = ()
 
     @classmethod
     def of(
@@ -43,8 +45,16 @@ class Pins:
             None if signer is None else load_trust(several(signer)),
             None if digest is None else parse_digest(digest),
             tuple(map(parse_digest, several(freeze))),
-            tuple(map(existing, several(tsa_root))),
+            _roots(several(tsa_root)),
         )
+
+
+def _roots(paths: list[str]) -> "Roots":
+    if not paths:
+        return ()
+    from lrm_verify.signing.timestamp import load_roots
+
+    return load_roots(map(existing, paths))
 
 
 @contextlib.contextmanager
@@ -78,6 +88,8 @@ class Audit(contextlib.ExitStack[None]):
         self.path, self.options, self.sealed = os.fspath(path), options, sealed
         self.snapshot: Snapshot | None = None
         self.signers: list[Signer] = []
+        self.tsa_roots: Roots = ()
+        self.timestamps: dict[str, Timestamp] = {}  # by file; each is valid in itself
         self.checks: list[Check] = []
         self.findings: list[Finding] = []  # about the study as a whole
         self.runs: list[SetRun] = []
@@ -98,7 +110,8 @@ class Audit(contextlib.ExitStack[None]):
             message = "the scorer ran with no sandbox, so it could read the claims and this machine"
             findings.append(Finding("unsandboxed", Severity.WARNING, message))
         findings.sort(key=lambda finding: list(Severity).index(finding.severity))
-        sets = list(map(summarise, self.runs))
+        sets = [summarise(run, self.timestamps) for run in self.runs]
+        checks += time_checks(self.timestamps, sets, findings)
         claims = [claim for run in self.runs for claim in run.claims]
         if self.runs:
             where = (
@@ -119,4 +132,5 @@ class Audit(contextlib.ExitStack[None]):
             sets=sets,
             claims=claims,
             paper=self.paper,
+            sealed_by=self.timestamps[SEAL_TOKEN].by if SEAL_TOKEN in self.timestamps else None,
         )

@@ -26,6 +26,7 @@ class SetSummary:
     freeze: str | None = None  # its digest
     freeze_signer: str | None = None
     freeze_holds: bool = False
+    frozen_by: str | None = None  # in UTC; only for a freeze that holds, under a trusted timestamp
     rows: int | None = None  # None when they could not be read
     answered: int = 0
     excluded: int = 0
@@ -55,6 +56,7 @@ class Report:
     sets: list[SetSummary] = field(default_factory=list)
     claims: list[ClaimResult] = field(default_factory=list)
     paper: "PaperCheck | None" = None
+    sealed_by: str | None = None  # in UTC; only under a trusted timestamp
 
     @property
     def verdict(self) -> Verdict:
@@ -70,6 +72,7 @@ class Report:
             "digest": self.digest,
             "path": self.path,
             "sealed": self.sealed,
+            "sealed_by": self.sealed_by,
             "signers": list(map(asdict, self.signers)),
             "sandbox": self.sandbox,
             "checks": list(map(asdict, self.checks)),

@@ -1,7 +1,7 @@
 """Sum up each result set, and each check. A check reads "ok" only if it ran and found nothing."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -11,19 +11,23 @@ from lrm_verify.claims.set_run import SetRun
 from lrm_verify.findings import Finding, Verdict, verdict_of
 from lrm_verify.readers.rows import Score, State
 from lrm_verify.report.model import Check, SetSummary
-from lrm_verify.text import plural
+from lrm_verify.study.freeze import freeze_file
+from lrm_verify.study.manifest import SEAL_TOKEN
+from lrm_verify.text import listing, plural
 
 if TYPE_CHECKING:
     from lrm_verify.review.paper import PaperCheck
+    from lrm_verify.signing.timestamp import Timestamp
 
 OK_OUTCOME = "ok"
 _MOST_KINDS = 40  # a column with more distinct texts holds answers, not outcome labels
 _COVERAGE = {"missing-row", "extra-row", "duplicate-row", "error-row", "prompt-differs"}
 _SCORING = {"scorer-failed", "recorded-score-differs", "score-drift", "not-rescored", "no-scorer"}
+_TIME = {"bad-timestamp", "untrusted-timestamp", "unsupported-timestamp", "no-timestamp"}
 _STATUS = {Verdict.VERIFIED: "ok", Verdict.REFUTED: "failed", Verdict.INCOMPLETE: "unchecked"}
 
 
-def summarise(run: SetRun) -> SetSummary:
+def summarise(run: SetRun, timestamps: Mapping[str, "Timestamp"]) -> SetSummary:
     if run.result_set is None:
         return SetSummary(run.name)
     plan = run.result_set.plan
@@ -33,6 +37,8 @@ def summarise(run: SetRun) -> SetSummary:
         summary = replace(
             summary, freeze=run.freeze.digest, freeze_signer=run.freeze.signer, freeze_holds=holds
         )
+        if holds and (timestamp := timestamps.get(freeze_file(run.name, "tsr"))):
+            summary = replace(summary, frozen_by=timestamp.by)
     if run.rows is None or run.replay is None or run.code is None:
         return summary
     count = run.rows.state.count
@@ -106,6 +112,24 @@ def set_checks(
             f"{matches:,} of {len(claims):,} match",
         ),
     ]
+
+
+def time_checks(
+    timestamps: Mapping[str, "Timestamp"], sets: Sequence[SetSummary], findings: Sequence[Finding]
+) -> list[Check]:
+    """None, unless the study has a timestamp or the reviewer asked for one."""
+    found = [finding for finding in findings if finding.code in _TIME]
+    if not (timestamps or found):
+        return []
+    events = {SEAL_TOKEN: "sealed"}
+    events |= {freeze_file(s.name, "tsr"): f"{s.name} frozen" for s in sets if s.freeze_holds}
+    dated = [(event, timestamps[file]) for file, event in events.items() if file in timestamps]
+    parts = [
+        f"{event} no later than {each.by}" if each.by else f"{event} at {each.stated} (unchecked)"
+        for event, each in dated
+    ]
+    proven = 0 < sum(each.trusted for _, each in dated) == len(timestamps)
+    return [Check("Time", status_of(found, proven), listing(parts) or "no time is established")]
 
 
 def paper_check(paper: "PaperCheck") -> Check:

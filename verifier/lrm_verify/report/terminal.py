@@ -37,7 +37,7 @@ def report_lines(report: Report, everything: bool = False) -> Iterator[Line]:
     yield Line()
     yield from _sets_lines(report, everything)
     yield from finding_lines([f for f in report.findings if f.severity not in _SERIOUS], everything)
-    if any(summary.freeze for summary in report.sets):
+    if any(summary.freeze and not summary.frozen_by for summary in report.sets):
         yield Line("A freeze by itself does not show when it was made.", style="dim")
     if report.sets:
         yield Line(NOT_PROVEN, style="dim")
@@ -99,7 +99,8 @@ def set_traits(summary: SetSummary) -> str:
         frozen = (
             f"{'frozen' if summary.freeze_holds else 'changed since freeze'} {summary.freeze[:12]}"
         )
-    return ", ".join(filter(None, (role, frozen)))
+    dated = summary.frozen_by and f"frozen no later than {summary.frozen_by}"
+    return ", ".join(filter(None, (role, frozen, dated)))
 
 
 def _sets_lines(report: Report, everything: bool) -> Iterator[Line]:

@@ -8,33 +8,46 @@ The libraries are imported only when there is a token or a root.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lrm_verify.archive import SIGNATURES
 from lrm_verify.errors import UsageError
 from lrm_verify.findings import Finding, Severity
 
 if TYPE_CHECKING:
     from cryptography.x509 import Certificate
 
-SEAL_TOKEN = SIGNATURES + "CHECKSUMS.tsr"
 Roots = Sequence["Certificate"]
 _ROOT_BYTES = 8 * 2**20  # far above a whole system's bundle
 
 
 @dataclass(frozen=True)
-class Stamped:
-    """When a token was made, in UTC, allowing for its accuracy."""
+class Timestamp:
+    """What a token says of itself, and whether one of the reviewer's roots vouches for that."""
 
-    earliest: datetime
-    latest: datetime  # a whole second
+    time: datetime  # in UTC
+    margin: timedelta  # its accuracy, either way
+    authority: str
+    trusted: bool = False
 
     @property
-    def by(self) -> str:
-        return self.latest.isoformat().replace("+00:00", "Z")
+    def stated(self) -> str:
+        return _text(self.time)
+
+    @property
+    def earliest(self) -> datetime:
+        return self.time - self.margin
+
+    @property
+    def by(self) -> str | None:
+        """The second by which the bytes are proven to have existed."""
+        return _text(self.time + self.margin + timedelta(0, 0, 999_999)) if self.trusted else None
+
+
+def _text(time: datetime) -> str:
+    return time.isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
 def load_roots(paths: Iterable[Path]) -> Roots:
@@ -58,18 +71,19 @@ def _certificates(path: Path) -> Roots:
 
 def check_timestamp(
     data: bytes, message: bytes, roots: Roots, file: str
-) -> tuple[Stamped | None, list[Finding]]:
-    """The time, if it is established. Raises for a token that is not valid in itself."""
+) -> tuple[Timestamp, list[Finding]]:
+    """Raises for a token that is not valid in itself."""
     from lrm_verify.signing.timestamp_token import distrust, read_token
 
     token = read_token(data, message, file)
-    named = f"this timestamp names its authority as '{token.authority}'"
+    said = token.timestamp
+    named = f"this timestamp states {said.stated}, and names its authority as '{said.authority}'"
     if not roots:
-        text = f"{named}; its time was not checked"
+        text = f"{named}; neither was checked"
         advice = "To check it, verify with --tsa-root and that authority's own root certificate."
-        return None, [Finding("timestamp-not-checked", Severity.NOTE, text, file, advice=advice)]
-    if reason := distrust(token, message, roots):
+        return said, [Finding("timestamp-not-checked", Severity.NOTE, text, file, advice=advice)]
+    if (reason := distrust(token, message, roots)) is not None:
         text = f"{named}, for which no --tsa-root vouches: {reason}"
         advice = "Give that authority's self-signed root, with any intermediates, if you trust it."
-        return None, [Finding("untrusted-timestamp", Severity.UNCHECKED, text, file, advice=advice)]
-    return token.stamped, []
+        return said, [Finding("untrusted-timestamp", Severity.UNCHECKED, text, file, advice=advice)]
+    return replace(said, trusted=True), []

@@ -18,21 +18,21 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 
 from lrm_verify.errors import Refuted, Unchecked
-from lrm_verify.signing.timestamp import Roots, Stamped
+from lrm_verify.signing.timestamp import Roots, Timestamp
 from lrm_verify.text import shorten
 
 TOKEN_BYTES = 64 * 1024  # a token with a chain of three RSA certificates takes about 6 KiB
 GRANTED = ("granted", "granted_with_mods")
 _HASHES = {"sha256": hashes.SHA256(), "sha384": hashes.SHA384(), "sha512": hashes.SHA512()}
 _SECOND = timedelta(seconds=1)
+_YEARS = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
 class Token:
     """Valid in itself. Its time and authority are only what it says of itself."""
 
-    stamped: Stamped
-    authority: str
+    timestamp: Timestamp
     nonce: int | None
     tidied: bytes
 
@@ -97,7 +97,10 @@ def _read(data: bytes, message: bytes) -> Token:
     signed["certificates"] = [carried[der] for der in sorted(carried)]
     tidied = Reply({"status": {"status": "granted"}, "time_stamp_token": reply["time_stamp_token"]})
     authority = shorten(leaf.subject.rfc4514_string(), 120)
-    return Token(_stamped(time, info["accuracy"]), authority, info["nonce"].native, tidied.dump())
+    timestamp = Timestamp(time.astimezone(UTC), _margin(info["accuracy"]), authority)
+    if not _YEARS[0] + timestamp.margin < time < _YEARS[1] - timestamp.margin:
+        raise _Bad("its time is out of range")
+    return Token(timestamp, info["nonce"].native, tidied.dump())
 
 
 def _hash(algorithm: Any) -> hashes.HashAlgorithm:
@@ -161,7 +164,7 @@ def _check_certificate(leaf: x509.Certificate, time: datetime) -> None:
         raise _Bad("its certificate was not valid at the time that it states")
 
 
-def _stamped(time: datetime, accuracy: Any) -> Stamped:
+def _margin(accuracy: Any) -> timedelta:
     parts = {unit: count or 0 for unit, count in (accuracy.native or {}).items()}
     stated = timedelta(
         seconds=parts.get("seconds", 0),
@@ -169,13 +172,22 @@ def _stamped(time: datetime, accuracy: Any) -> Stamped:
         microseconds=parts.get("micros", 0),
     )
     # Most authorities cut the fraction off, whatever accuracy they state.
-    margin, time = max(stated, _SECOND), time.astimezone(UTC)
-    latest = time + margin
-    return Stamped(time - margin, latest + timedelta(microseconds=-latest.microsecond % 10**6))
+    return max(stated, _SECOND)
 
 
 def distrust(token: Token, message: bytes, roots: Roots) -> str | None:
     """Why no root vouches for the token at its own time, or None if one does."""
+    if (reason := _distrust(token, message, roots)) is None:
+        return None
+    # An authority may keep its name when it changes its key, and OpenSSL may try only one of them.
+    for root in roots:
+        others = [each for each in roots if each.subject != root.subject]
+        if len(others) + 1 < len(roots) and _distrust(token, message, [root, *others]) is None:
+            return None
+    return reason
+
+
+def _distrust(token: Token, message: bytes, roots: Roots) -> str | None:
     from rfc3161_client import VerificationError, VerifierBuilder, decode_timestamp_response
 
     try:

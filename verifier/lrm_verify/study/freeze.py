@@ -48,6 +48,8 @@ def load_freeze(snapshot: Snapshot, name: str, limits: Limits) -> Freeze | None:
     if file not in snapshot:
         if signature in snapshot:
             raise Refuted("missing-file", "only this freeze's signature is left", file)
+        if freeze_file(name, "tsr") in snapshot:
+            raise Refuted("missing-file", "only this freeze's timestamp is left", file)
         return None
     data = read_document(snapshot, file, limits)
     if signature not in snapshot:

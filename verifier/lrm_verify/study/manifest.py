@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from lrm_verify.archive import Snapshot
+from lrm_verify.archive import SIGNATURES, Snapshot
 from lrm_verify.errors import Problem, Refuted
 from lrm_verify.findings import Finding, Severity
 from lrm_verify.limits import Limits
@@ -13,6 +13,8 @@ from lrm_verify.study.result_set import SCORER, ResultSet, folder_of, set_names
 from lrm_verify.study.statement import format_statement, subjects
 from lrm_verify.text import listing
 from lrm_verify.version import FORMAT, VERSION
+
+SEAL_TOKEN = SIGNATURES + "CHECKSUMS.tsr"
 
 
 @dataclass(frozen=True)
