@@ -23,6 +23,7 @@ BAD = {
     "self.tex": (r"\input{self}", "includes itself"),
     "gone.tex": ("\n\\input{results}", "gone.tex:2: 'results' is not in the article's folder"),
     "long.tex": (r"\input{" + "x" * 5000 + "}", "is not in the article's folder"),
+    "log.html": ("word " * 1_100_000, "is it the article"),
     "wide.csv": ("x" * 200_000, "wide.csv:1"),
     "ragged.csv": ("," * 1000 + "x\n" + "a,1\n" * 1000, "too large"),
 }
@@ -90,8 +91,10 @@ COMMON = ["a", "b", "Accuracy", "75%", "0.50", "1e999", "²", " ", "   ", "\n", 
 PARTS = {
     "a.txt": "| \t - , Table",
     "a.md": "| |---|---| ``` <table> <td> </td> <!-- ** > <pre> </pre>",
-    "a.html": "<table> </table> <tr> </tr> <td> <td\trowspan=3\tcolspan=2> <caption> <sup> <pre> <![",
-    "a.tex": r"\begin{tabular}{l} \end{tabular} & \\ { } ^ \caption \multicolumn{2}{c} \def \x \iffalse"
+    "a.html": "<table> </table> <tr> </tr> <td> <td\trowspan=3\tcolspan=2> <caption>"
+    " <sup> <pre> <![",
+    "a.tex": r"\begin{tabular}{l} \end{tabular} & \\ { } ^ \caption \multicolumn{2}{c} \def \x"
+    r" \iffalse"
     r" \else \fi \footnote \begin{table} \end{table} \end{x} \color{white} [ \newcommand \let",
 }
 CLAIMS = """

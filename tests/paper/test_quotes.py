@@ -78,6 +78,9 @@ def test_a_quote_without_the_figure_earns_nothing(write, compare):
         ("Pass^2 is 0.373.", "not-found"),
         ("Pass^3 is 0.273.", "not-found"),
         ("It is 0.273.", "not-found"),
+        ("Agent | Pass^1 | Pass^2\nours | 0.420 | 0.273", "found"),
+        ("Agent | Pass^1 | Pass^2\nours | 0.273 | 0.420", "not-found"),
+        ("Agent | Pass^2\nours | 0.300\ntheirs | 0.273", "not-found"),
     ],
 )
 def test_a_name_can_confirm_but_not_accuse(write, compare, prose, status):

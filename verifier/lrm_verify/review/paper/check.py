@@ -59,7 +59,7 @@ def check_paper(paper: Paper, runs: Sequence[SetRun]) -> PaperCheck:
         cells = {at for table in published.tables for row in table.rows for at in row.cells}
         for at, search in enumerate(own):
             if at not in cells:
-                find_in_prose(search, prose)
+                find_in_prose(search, prose, paper.tables)
     _settle_tables(finders, tally)
     # An archive may hold the sets of several articles.
     absent = [name for name, own in searches.items() if len(searches) > 1 and _is_absent(own)]
@@ -88,8 +88,8 @@ def _settle_tables(finders: list[tuple[str, TableFinder]], tally: Tally) -> None
                 continue
             place = fit.grid.place
             severity = Severity.UNCHECKED if fit.blind else Severity.WARNING
-            how = "no more than position and figures pair" if fit.blind else "their words pair"
-            message = f"{_page(place)}{finder.table.name}: {how} {', '.join(fit.assumed)}"
+            how = "position and figures alone" if fit.blind else "their likeness"
+            message = f"{_page(place)}{finder.table.name}: read {', '.join(fit.assumed)}, by {how}"
             advice = "Check these pairs yourself. Authors: `names` and `headers` state them."
             where = place.file, place.line, advice, name
             tally.add(Finding("paper-table-assumed", severity, message, *where))

@@ -12,6 +12,7 @@ from lrm_verify.review.paper.from_latex import read_latex
 from lrm_verify.review.paper.from_text import read_csv, read_text
 
 _FORMATS = "give the article as Markdown, text, HTML, LaTeX or PDF"
+_MOST_CHARACTERS = 5_000_000  # over a thousand pages
 
 
 def load_paper(path: Path, limits: Limits) -> Paper:
@@ -24,6 +25,8 @@ def load_paper(path: Path, limits: Limits) -> Paper:
             _read_source(_decode(data, file), path, builder, limits)
     except RecursionError:
         raise UsageError(f"{file} is nested too deeply to read; try it as a PDF") from None
+    if sum(len(piece.text) for piece in builder.pieces) > _MOST_CHARACTERS:
+        raise UsageError(f"{file} has over {_MOST_CHARACTERS:,} characters; is it the article?")
     paper = builder.finish(file)
     if not any(piece.text for piece in paper.pieces):
         raise UsageError(f"{file} has no visible text (a scan has none); {_FORMATS}")

@@ -5,25 +5,36 @@ Without a quote, the claim's name can confirm a figure but never accuse.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
+from lrm_verify.review.paper.document import Grid
 from lrm_verify.review.paper.prose import Prose, without_extra_stops
 from lrm_verify.review.paper.sighting import Search, Sighting
-from lrm_verify.review.paper.wording import NUMBER, STOP, Token, clean, numbers, tokens
+from lrm_verify.review.paper.wording import (
+    NUMBER,
+    STOP,
+    Token,
+    clean,
+    is_figure,
+    label,
+    numbers,
+    tokens,
+)
 from lrm_verify.text import shorten
 
 _SHORTEST_NAME = 4
 _TELLING_QUOTE = 20  # letters
 
 
-def find_in_prose(search: Search, prose: Prose) -> None:
+def find_in_prose(search: Search, prose: Prose, tables: Sequence[Grid]) -> None:
     quote = _tokens(search.claim.quote or "")
     if not search.figure or len(search.figure) != len(search.written):
         search.why_not = "its printed figure cannot be read"
     elif _letters(quote) > _letters(_tokens(search.claim.printed)):
         _by_quote(search, quote, prose)
     else:
-        _by_name(search, prose)
+        _by_name(search, prose, tables)
 
 
 def _tokens(text: str) -> list[Token]:
@@ -77,20 +88,37 @@ def _sighting(prose: Prose, run: range, figure: list[Token], agrees: bool | None
     return Sighting(place, text, agrees, tuple(token.start for token in figure))
 
 
-def _by_name(search: Search, prose: Prose) -> None:
-    """Each sentence that has the claim's name must hold its figure and no other number."""
+def _by_name(search: Search, prose: Prose, tables: Sequence[Grid]) -> None:
+    """Each sentence with the claim's name, and each cell under it, must hold just its figure."""
     search.why_not = "it has no quote with words that place it"
     name = _tokens(search.claim.name)
     if _letters(name) < _SHORTEST_NAME:
         return
-    sightings = []
+    sightings, headers, key = [], set(), label(search.claim.name)
+    for grid in tables:
+        for at, header in enumerate(grid.head[-1]):
+            if not at or label(" ".join(grid.header(at))) != key:
+                continue
+            headers.add(header)
+            for cell in (row[at] for row in grid.body):
+                figure = numbers(cell.text)
+                if not is_figure(cell.text) or not _is_only(search, figure):
+                    return
+                covers = tuple(prose.offset_of.get(cell, 0) + token.start for token in figure)
+                sightings.append(Sighting(cell.place, cell.text, True, covers))
     for run in prose.search(name):
+        if prose.piece_at(prose.tokens[run[0]].start) in headers:
+            continue
         own = prose.numbers(run)
         if _values(own) != _values(numbers(clean(search.claim.name))):
             continue
         sentence = prose.sentence(run[0])
         if figure := [token for token in prose.numbers(sentence) if token not in own]:
-            if len(figure) != len(search.figure) or not search.agrees(figure):
+            if not _is_only(search, figure):
                 return
             sightings.append(_sighting(prose, sentence, figure, True))
     search.sightings = sightings
+
+
+def _is_only(search: Search, figure: list[Token]) -> bool:
+    return len(figure) == len(search.figure) and bool(search.agrees(figure))

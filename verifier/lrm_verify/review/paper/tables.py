@@ -95,6 +95,12 @@ class TableFinder:
         words = re.escape(clean(self.table.name))
         return len(words) > 3 and bool(re.search(rf"(?<!\w){words}(?!\w)", grid.caption, re.I))
 
+    def _has_our_shape(self, grid: Grid) -> bool:
+        return (len(self.table.rows), len(self.table.headers)) == (
+            len(grid.body),
+            len(grid.head[0]),
+        )
+
     def _best_fit(self, grid: Grid) -> Fit | None:
         fits = [fit for fit in (self._fit(grid), self._fit(grid.turned())) if fit.cells]
         # Names that place our cells are never overruled by a guess that happens to agree.
@@ -123,12 +129,11 @@ class TableFinder:
             (headers[n], " ".join(grid.header(columns.places[n][0])))
             for n in sorted(columns.assumed)
         ]
-        same_shape = (len(ours), len(headers)) == (len(grid.body), len(grid.head[0]) - 1)
         return Fit(
             grid,
             _without_blind_charges(list(self._lay(grid, rows, columns)), rows, columns),
             self._has_our_caption(grid),
-            same_shape and not (rows.unplaced or columns.unplaced or pairs),
+            self._has_our_shape(grid) and not (rows.unplaced or columns.unplaced or pairs),
             [f"'{shorten(own)}' as '{shorten(theirs)}'" for own, theirs in pairs],
             bool(rows.blind or columns.blind),
         )
@@ -154,14 +159,14 @@ class TableFinder:
         renumbered = table_number(self.table.name) and table_number(fit.grid.caption)
         if (fit.captioned and not fit.assumed) or (fit.exact and not renumbered):
             return True
-        placed = {id(cell.search): cell.search for cell in fit.cells}
+        placed = {id(cell.search) for cell in fit.cells}
         common = len({id(cell.search) for cell in fit.cells if cell.sighting.agrees})
         if not fit.blind:  # in any order, so that swapped rows are still our table
             ours = Counter(_figures(search.claim.printed) for search in self._cells.values())
             theirs = Counter(_figures(cell.piece.text) for cell in fit.cells)
             common = max(common, (ours & theirs).total())
-        # One figure in common is chance, unless all of our table has been placed by name.
-        enough = 1 if not fit.blind and len(placed) == len(self._cells) else 2
+        # One figure in common is chance, unless the names and the shape are ours too.
+        enough = 1 if not fit.blind and self._has_our_shape(fit.grid) else 2
         if common * 2 >= len(placed) and common >= enough:
             return True
         if common or not fit.blind:

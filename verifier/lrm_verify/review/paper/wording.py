@@ -35,7 +35,7 @@ class Token:
 def clean(text: str) -> str:
     text = "".join(char for char in text if unicodedata.category(char) != "Cf")
     text = re.sub(r"(?<![0-9])\*+|\*+(?![0-9])|\*\*|`", "", text)  # emphasis, but not 2*3
-    return " ".join(normalise(text).split())
+    return " ".join(normalise(text).replace("ˆ", "^").split())
 
 
 def raised(text: str, before: str) -> str:
