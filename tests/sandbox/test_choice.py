@@ -61,6 +61,27 @@ def test_choosing_native_starts_no_process_and_is_remembered(native, monkeypatch
     assert choose_engine("native", Limits()) is choose_engine("native", Limits())
 
 
+FIRST_CHOICE = """
+import sys
+from lrm_verify.limits import Limits
+from lrm_verify.replay.sandbox import choose_engine
+sys.addaudithook(lambda event, _: event == "subprocess.Popen" and print("started"))
+print(choose_engine(sys.argv[1], Limits()).name, "wasmtime" in sys.modules)
+"""
+
+
+@pytest.mark.parametrize("name", ["native", "auto"])
+def test_the_first_choice_starts_no_process(native, name):
+    from lrm_verify.replay.sandbox.native import _is_unrestricted
+
+    if name == "auto" and not _is_unrestricted():
+        pytest.skip("under a container's own filter, the engine is tried first")
+    if native.interpreter.library_folders - native.interpreter.prefix_folders():
+        pytest.skip("this Python loads libraries from an unusual place, so it is asked afresh")
+    printed = subprocess.check_output([sys.executable, "-c", FIRST_CHOICE, name], text=True)
+    assert printed.split() == ["native", "False"]
+
+
 def test_own_interpreter_is_described_as_a_fresh_one_would_be():
     own, asked = (
         choose_engine("none", Limits(), p).interpreter for p in (None, Path(sys.executable))

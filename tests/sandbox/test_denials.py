@@ -27,19 +27,23 @@ def c(name, *arguments):
     return result
 
 WASM = sys.platform == "wasi"  # where many calls are not even there
-globals().update({names!r})
-try:
-    exec({act!r})
-except (OSError, MemoryError, *((AttributeError, ImportError) if WASM else ())) as error:
-    print("refused", type(error).__name__)
-else:
-    print("done")
+for names in {each!r}:
+    globals().update(names)
+    try:
+        exec({act!r})
+    except (OSError, MemoryError, *((AttributeError, ImportError) if WASM else ())) as error:
+        print("refused", type(error).__name__)
+    else:
+        print("done")
 """
 
 
 @pytest.fixture
 def attempt(run):
-    return lambda engine, act, **names: run(engine, ATTEMPT.format(act=act, names=names))
+    def attempt(engine, act, *each, **names):
+        return run(engine, ATTEMPT.format(act=act, each=each or [names]))
+
+    return attempt
 
 
 @pytest.fixture
@@ -105,7 +109,6 @@ def test_holding_many_files_is_denied(denied):
     denied("[open('data.txt') for _ in range(100)]")
 
 
-@pytest.mark.parametrize("place", ["inside", "outside"])
 @cases(
     create="open(folder + '/new', 'x')",
     overwrite="open(file, 'w')",
@@ -128,17 +131,26 @@ def test_holding_many_files_is_denied(denied):
     xattr="os.setxattr(file, 'user.note', b'x')",
     lease="import fcntl; fcntl.fcntl(open(file), fcntl.F_SETLEASE, fcntl.F_RDLCK)",
 )
-def test_changing_files_is_denied(denied, scorer_dir, place, act):
-    folder = scorer_dir if place == "inside" else scorer_dir.parent
-    file = folder / "file"
-    file.write_text("kept")
+def test_changing_files_is_denied(attempt, engine, unconfined, scorer_dir, act):
+    """Inside the scorer folder and outside it."""
+    files = [scorer_dir / "file", scorer_dir.parent / "file"]
+    for file in files:
+        file.write_text("kept")
 
     def state():
-        return sorted(os.listdir(folder)), file.read_text(), file.stat().st_ctime_ns
+        stamps = [(f.stat().st_ctime_ns, f.stat().st_mode, f.read_text()) for f in files]
+        return sorted(scorer_dir.parent.rglob("*")), stamps
 
-    optional = any(name in act for name in ("xattr", "O_TMPFILE", "F_SETLEASE"))
-    seen_as = "." if place == "inside" else ".."  # the same in every engine
-    denied(act, state, optional, folder=seen_as, file=f"{seen_as}/file")
+    places = [{"folder": folder, "file": f"{folder}/file"} for folder in (".", "..")]
+    before = state()
+    results = [line.split()[0] for line in attempt(engine, act, *places).splitlines()]
+    assert state() == before
+    stub = engine.name == "wasm" and "os.chmod" in act  # which does nothing, and returns
+    assert results == ["done" if stub else "refused"] * 2
+    control = attempt(unconfined, act, *places)
+    if "refused" in control and any(name in act for name in ("xattr", "O_TMPFILE", "F_SETLEASE")):
+        pytest.skip("this machine refuses it even without a sandbox")
+    assert control == "done\ndone"
 
 
 @pytest.mark.parametrize("kind", ["SOCK_STREAM", "SOCK_DGRAM"])

@@ -21,7 +21,8 @@ POSIX = (
 )
 
 ELSEWHERE = """
-import importlib, os, pkgutil, sys
+import importlib, os, pkgutil, platform, sys
+platform.machine()  # kept from here on; Windows has it from elsewhere than os.uname
 modules, names, archive = sys.argv[1].split(), sys.argv[2].split(), sys.argv[3]
 for name in names:
     module, attribute = name.split(".")

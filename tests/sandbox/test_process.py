@@ -108,6 +108,7 @@ NEEDS = {
     ),
     "decimal": ("from _decimal import Decimal; print(Decimal('0.1') * 3)", "0.3"),
     "hashlib": ("import _hashlib; print(_hashlib.new('sha256').hexdigest()[:8])", "e3b0c442"),
+    "ssl": ("import ssl; print(len(ssl.RAND_bytes(3)))", "3"),
     "sqlite": (
         "import sqlite3; print(*sqlite3.connect(':memory:').execute('select 6 * 7'))",
         "(42,)",
@@ -133,7 +134,7 @@ NEEDS = {
 }
 
 
-NOT_IN_WASM = ("threads", "mapped_file")  # as the docs say
+NOT_IN_WASM = ("threads", "mapped_file", "ssl")  # as the docs say
 
 
 @pytest.mark.parametrize("need", NEEDS)
@@ -141,8 +142,8 @@ def test_honest_code_works(run, any_engine, need):
     if any_engine.name == "wasm" and need in NOT_IN_WASM:
         pytest.skip("WebAssembly has none")
     code, printed = NEEDS[need]
-    if any_engine.name == "wasm":  # elsewhere, _hashlib shows that OpenSSL can be loaded
-        code = code.replace("_hashlib", "hashlib")
+    if any_engine.name == "wasm":  # elsewhere, these show that shared libraries can be loaded
+        code = code.replace("_hashlib", "hashlib").replace("_decimal", "decimal")
     assert run(any_engine, code) == printed
 
 

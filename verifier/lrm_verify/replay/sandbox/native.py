@@ -95,8 +95,11 @@ def _shared_libraries(interpreter: Interpreter) -> Iterator[Path]:
     system = interpreter.system_folders
     yield from system
     for folder in (interpreter.library_folders | interpreter.prefix_folders()) - system:
-        libraries = (*folder.glob("*.so"), *folder.glob("*.so.[0-9]*"))
-        yield from (path for path in libraries if os.path.isfile(path) and not path.is_symlink())
+        with contextlib.suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                is_library = entry.name.rstrip(".0123456789").endswith(".so")
+                if is_library and entry.is_file(follow_symlinks=False):
+                    yield Path(entry)
 
 
 def _clear_errno() -> None:

@@ -9,8 +9,9 @@ import os
 import site
 import sys
 
-# The standard library's modules that load other shared libraries.
-LINKED = "_bz2 _ctypes _decimal _hashlib _lzma _sqlite3 _ssl _uuid pyexpat zlib"
+# The standard library's modules that load other shared libraries. _hashlib stands for _ssl too,
+# which is slow to import and has its library in the same folder.
+LINKED = "_bz2 _ctypes _decimal _hashlib _lzma _sqlite3 _uuid pyexpat zlib"
 
 
 def site_packages() -> list[str]:

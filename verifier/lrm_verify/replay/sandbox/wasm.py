@@ -18,7 +18,7 @@ from lrm_verify.progress import Progress
 from lrm_verify.replay.sandbox.cache import private_cache
 from lrm_verify.replay.sandbox.engine import WASM_PACKAGE, UnavailableError, wasm_is_installed
 from lrm_verify.replay.sandbox.install import install_line
-from lrm_verify.replay.sandbox.interpreter import HERE, Interpreter, inspect_interpreter
+from lrm_verify.replay.sandbox.interpreter import Interpreter, inspect_interpreter
 from lrm_verify.replay.sandbox.process import ENVIRONMENT, start_script
 
 COMPILING = "Compiling the WebAssembly sandbox, once; this takes a minute or two"
@@ -45,7 +45,7 @@ class WasmEngine:
         self.interpreter, self._memory = interpreter, limits.scorer_memory
         self._host = inspect_interpreter(None)  # the one that has wasmtime
         self._cache = private_cache(_cache_name())
-        self._path = [str(HERE.parents[2]), str(_package("wasmtime").parent)]
+        self._packages = str(_package("wasmtime").parent)
         if self._cache not in _loadable or not any(self._cache.glob("*.cwasm")):
             self._prepare(progress)
             _loadable.add(self._cache)
@@ -63,7 +63,7 @@ class WasmEngine:
 
     def _start_host(self, task: str, **arguments: object) -> subprocess.Popen[bytes]:
         given = json.dumps({"cache": str(self._cache), **arguments})
-        words = [task, str(os.getpid()), given, *self._path]
+        words = [task, str(os.getpid()), given, self._packages]
         return start_script(self._host, "wasm_host.py", words, {})
 
     def _prepare(self, progress: Progress) -> None:

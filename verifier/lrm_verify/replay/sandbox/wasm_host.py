@@ -1,6 +1,6 @@
 """A script that hosts the WebAssembly runtime, in a process that dies with the verifier.
 
-    wasm_host.py prepare|run PARENT ARGUMENTS_AS_JSON [IMPORT_PATH...]
+    wasm_host.py prepare|run PARENT ARGUMENTS_AS_JSON FOLDER_WITH_WASMTIME
 
 Either task ends in `unavailable: REASON` if it fails before the guest has started.
 """
@@ -9,10 +9,15 @@ import json
 import os
 import sys
 
+PACKAGE = "lrm_verify.replay.sandbox"
+
 
 def main() -> None:
-    task, parent, arguments, *path = sys.argv[1:]
-    sys.path += path
+    task, parent, arguments, packages = sys.argv[1:]
+    sys.path.append(packages)
+    # Our neighbours need nothing from the packages above them, which are slow to import.
+    package = sys.modules[PACKAGE] = type(sys)(PACKAGE)
+    package.__path__ = [os.path.dirname(__file__)]
     try:
         from lrm_verify.replay.sandbox.launch import die_with
 
