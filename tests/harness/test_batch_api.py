@@ -83,7 +83,9 @@ def test_requests_alone_are_the_fixtures(batch):
     add_scorer(batch.root, started, '{"correct": str(2 * int(item["prompt"][5])) in output}')
     assert batch.check().verdict == "verified"
     batch.file("chat.jsonl").write_text(jsonl(lines("chat")[1:]))
-    assert "missing-row" in codes(batch.check())
+    report = batch.check("0.67")  # true of the rest; but the error file may have been left out
+    assert (report.verdict, codes(report)) == ("incomplete", {"error-row", "claim-unsupported"})
+    assert "no result answers this request" in found(report, "error-row")[0].message
 
 
 def test_a_request_dropped_from_results_and_fixtures_is_noticed(batch):
@@ -135,9 +137,14 @@ def test_models_are_told_by_content_and_not_by_folder(batch):
 
 
 def test_an_error_file_goes_to_the_model_that_lacks_its_ids(batch):
-    batch.start("chat", lines("responses")[:1], "openai-errors")
+    batch.start(lines("chat"), lines("responses")[:1], lines("openai-errors"))
     errors = found(batch.check("0.50", "accuracy(model='scripted-a-01')"), "error-row")
     assert ["scripted-b-01" in each.message for each in errors] == [True] * 3
+
+
+def test_an_error_file_in_one_models_folder_does_not_excuse_another(batch):
+    batch.start("chat", lines("responses")[:1], "openai-errors")
+    assert codes(batch.check("0.50", "accuracy(model='scripted-a-01')")) == {"missing-row"}
 
 
 @pytest.mark.parametrize(

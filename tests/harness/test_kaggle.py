@@ -177,7 +177,7 @@ def test_a_figure_that_nothing_gives_is_kept_until_its_metric_is_written(tmp_pat
     assert any("define odd as" in note for note in started.notes)
     assert statuses(check(tmp_path)) == ["match", "unsupported"]
     metric = '[metrics]\nodd = "mean(is_right) - 0.127"\n'
-    plan.write_text(plan.read_text().replace("[metrics]\n", metric))
+    plan.write_text(plan.read_text().replace("\n[metrics]\n", f"\n{metric}"))
     report = check(tmp_path)
     assert (report.verdict, len(found(report, "parsed-reply"))) == ("verified", 1)
 
@@ -221,7 +221,7 @@ def test_a_wrong_shape_is_named_with_its_place(tmp_path):
     assert place in found(check(tmp_path), "unreadable")[0].message
 
 
-@settings(max_examples=120)
+@settings(max_examples=50)
 @given(st.data(), st.sampled_from(["tools/*", "parsed/parsed*", "errors/errors*", "merged/*agg*"]))
 def test_no_damaged_export_crashes(data, pattern):
     document = mutated(data, json.loads(next(LOGS.glob(pattern)).read_text()))

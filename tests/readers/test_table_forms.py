@@ -155,3 +155,9 @@ def test_a_row_of_totals_is_kept_and_named(read):
 @pytest.mark.parametrize("cell", ["inf", "#DIV/0!"])
 def test_a_broken_stored_score_is_named(refusal, cell):
     assert refusal("a.csv", table(["1", cell]), recorded={"s": "score"}).line == 3
+
+
+def test_a_space_after_each_delimiter_is_kept_and_pointed_out(read):
+    found = read("a.csv", "id, output\n1, Paris\n2, Rome\n", output="output")
+    assert [record["output"] for record in found.records] == [" Paris", " Rome"]
+    assert [(each.code, each.line) for each in found.findings] == [("doubtful-row", 2)]

@@ -4,14 +4,16 @@ import contextlib
 import re
 import textwrap
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from lrm_verify.archive.atomic import io_errors
 from lrm_verify.author.draft import MODULE, Draft
 from lrm_verify.author.log import Log, open_logs
+from lrm_verify.author.recipes.lm_eval import companions
 from lrm_verify.author.scaffold import Content
 from lrm_verify.errors import UsageError
 from lrm_verify.limits import Limits
@@ -27,7 +29,8 @@ def files_from_logs(
     root: Path, given: Sequence[Path], fixtures: Sequence[Path], limits: Limits
 ) -> tuple[dict[str, Content], list[str]]:
     """The files to write, and notes for the author."""
-    paths = [path for path in _expand(given) if path not in fixtures]
+    keys = {path.resolve() for path in fixtures}
+    paths = [path for path in _expand(given, root) if path.resolve() not in keys]
     files: dict[str, Content] = {}
     notes = []
     with contextlib.closing(Spool()) as spool:
@@ -43,15 +46,35 @@ def files_from_logs(
     return files, notes
 
 
-def _expand(given: Sequence[Path]) -> list[Path]:
-    paths = []
+def _expand(given: Sequence[Path], root: Path) -> list[Path]:
+    """Each file once, however it is spelled. An lm-eval file brings the rest of its run."""
+    paths: dict[Path, Path] = {}
     for path in given:
-        inside = sorted(path.rglob("*")) if path.is_dir() else []
-        paths += [
-            each for each in inside if each.is_file() and each.name.lower().endswith(_ENDINGS)
-        ]
-        paths += [] if path.is_dir() else [path]
-    return list(dict.fromkeys(paths))
+        if path.is_dir():
+            found = list(_inside(path, root))
+        else:  # a file that an earlier one brought has nothing to add
+            found = [] if _place(path) in paths else [path, *companions(path)]
+        for each in found:
+            paths.setdefault(_place(each), each)
+    return list(paths.values())
+
+
+def _place(path: Path) -> Path:
+    return path.parent.resolve() / path.name  # a link keeps its name, which may pair it
+
+
+def _inside(folder: Path, root: Path) -> Iterator[Path]:
+    """Without hidden files, such as a notebook's checkpoints, or the study's own copies."""
+    own = {root.resolve() / name for name in ("evidence", "scorer", "manifests")}
+    with io_errors(folder):
+        paths = sorted(folder.iterdir())
+    for path in paths:
+        if path.name.startswith(".") or path.name == "__MACOSX" or _place(path) in own:
+            continue
+        if path.is_dir() and not path.is_symlink():
+            yield from _inside(path, root)
+        elif path.is_file() and path.name.lower().endswith(_ENDINGS):
+            yield path
 
 
 def _by_kind(logs: Sequence[Log], named: set[Path]) -> dict[ModuleType, list[Log]]:
@@ -61,11 +84,17 @@ def _by_kind(logs: Sequence[Log], named: set[Path]) -> dict[ModuleType, list[Log
         if recipe := next((recipe for recipe in recipes if recipe.recognises(log)), None):
             kinds[recipe].append(log)
         elif log.path in named:
-            raise UsageError(f"{log.path} is no known log, nor JSON, JSON Lines, CSV or TSV")
+            raise UsageError(f"{log.path} {_why_not(log)}")
     if len(kinds) > 1:  # a harness's folder often holds other files, which are not results
         for recipe in [each for each in kinds if each.__name__.endswith(".ordinary")]:
             kinds[recipe] = [log for log in kinds[recipe] if log.path in named]
     return {recipe: own for recipe, own in kinds.items() if own}
+
+
+def _why_not(log: Log) -> str:
+    if not any(chunk.strip() for chunk in log.reading().utf8()):
+        return "is empty"
+    return "is no known log, nor JSON, JSON Lines, or a CSV or TSV table with rows"
 
 
 def _add(draft: Draft, root: Path, files: dict[str, Content]) -> list[str]:
@@ -74,7 +103,7 @@ def _add(draft: Draft, root: Path, files: dict[str, Content]) -> list[str]:
     def is_free(file: str) -> bool:
         return file not in files and not (root / file).exists()
 
-    stem = re.sub(r"[^a-z0-9_]+", "-", draft.name.lower()).strip("-")[:60] or "results"
+    stem = re.sub(r"[^a-z0-9_]+", "-", draft.name.lower())[:60].strip("-_") or "results"
     name = _first_free(
         stem, "-", lambda n: is_free(f"evidence/{n}") and is_free(f"evidence/{n}/plan.toml")
     )
@@ -104,4 +133,7 @@ def toml_text(document: dict[str, Any], comments: Sequence[str] = ()) -> str:
 
     wrapped = (line for text in comments for line in textwrap.wrap(printable(text), 98))
     head = "".join(f"# {line}\n" for line in wrapped)
-    return head + "\n" * bool(head) + tomli_w.dumps(document, indent=2)
+    # tomli_w would write short claims as one array, to which no [[claim]] can be added.
+    claims = (f"[[claim]]\n{tomli_w.dumps(claim)}" for claim in document.get("claim", ()))
+    rest = tomli_w.dumps({k: v for k, v in document.items() if k != "claim"}, indent=2)
+    return "\n".join(filter(None, [head, rest, *claims]))

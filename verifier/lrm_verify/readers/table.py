@@ -68,6 +68,7 @@ class _Table:
         rows: list[list[str]] = []
         lines: list[int] = []
         start, skipped, first_skipped = context.unpacked, 0, 0
+        spaced = width > 1 and all(name.startswith(" ") for name in header[1:])
         for line, cells in self._rows:
             if width == 1:  # here even "" is a record, and a blank line may have been one
                 skip = not cells
@@ -87,6 +88,11 @@ class _Table:
                 self._check_width(cells, width, line)
             if self.delimiter == "\t":
                 self._check_stray_quote(cells, width, line)
+            if spaced and any(cell.startswith(" ") for cell in cells[1:]):
+                spaced = False
+                # It may be padding, but a model's output often starts with a space too.
+                message = "a space follows the delimiter, and is read as part of the cell"
+                self._doubt(message, line, "If it is padding, save the table without it.")
             rows.append(cells)
             lines.append(line)
             if context.unpacked - start >= CHUNK:

@@ -22,12 +22,14 @@ _NAMES = {
     "instance_id prompt_id qid uid uuid key idx index item no",
     "model": "model model_name model_id llm",
     "error": "error error_message exception err",
-    "output": "output response completion prediction model_output model_response model_answer "
-    "raw_output raw_response generation generated_text predicted_answer predicted pred reply",
+    # The rawest first: an answer that was already extracted would hide a step of the scoring.
+    "output": "raw_output raw_response output response completion model_output model_response "
+    "generation generated_text reply prediction model_answer predicted_answer predicted pred",
     "answer": "gold gold_answer correct_answer expected_answer expected_output reference_answer "
     "answer_key ground_truth expected target reference answer answers label gold_label solution",
     "prompt": "prompt question input query problem instruction",
 }
+_JSON = re.compile(rb'^(\{\s*["}]|\[\s*[\[\]{"])', re.MULTILINE)
 _DEPTH = 3
 _SAMPLE = 1000
 
@@ -93,10 +95,13 @@ def path_of(keys: Keys) -> str:
 def guess_format(log: Log) -> dict[str, str]:
     """The plan keys that read this file: format, maybe records or encoding. Else empty."""
     head = log.head.strip()
-    if not head or b"\0" in head[:1024]:
+    ending = re.sub(r"\.(gz|zst)$", "", log.path.name.lower()).rpartition(".")[2]
+    if not head or (b"\0" in head[:1024] and ending not in ("csv", "tsv")):
         return {}
-    if re.match(rb'\{\s*["}]|\[\s*[\[\]{"]', head):
+    if _JSON.match(head):
         return _json_format(log)
+    if ending in ("json", "jsonl", "ndjson") and _JSON.search(head[:1024]):
+        return {"format": "json" if ending == "json" else "jsonl"}  # reading it names the fault
     lines = head.splitlines()[:50]
     counts = {mark: sum(mark in line for line in lines) for mark in (b"\t", b",", b";", b"|")}
     if max(counts.values()) < 2:

@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from lrm_verify.author.recipes.logged import logged_claim
 from lrm_verify.readers.harness.inspect_log import Run
 from lrm_verify.readers.harness.inspect_sample import optional, required
 from lrm_verify.text import listing, printable
@@ -101,10 +102,7 @@ class Figures:
             self._to_write.append(identifier)
         else:
             self.metrics[identifier] = expression
-        printed = repr(float(value) if abs(value) < 2**53 else value)
-        self.claims.append(
-            {"name": title, "printed": printed, "value": identifier, "tolerance": 1e-9}
-        )
+        self.claims.append(logged_claim(title, value, identifier))
 
     def _expression(
         self, entry: dict[str, Any], key: Key, metric: dict[str, Any]

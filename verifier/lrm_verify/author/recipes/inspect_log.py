@@ -140,7 +140,9 @@ def _row_notes(run: Run, records: Sequence[dict[str, Any]]) -> list[str]:
             f"The log has {plural(len(errors), 'error')}: {listing(errors)}. Run these samples "
             "again, or name them under [[excluded]] in claims.toml, by id and epoch, with a reason."
         )
-    if (absent := run.planned * run.epochs - len(records)) > 0:
+    if not records:
+        notes.append("The log holds no samples, as with --no-log-samples, so it is no evidence.")
+    elif (absent := run.planned * run.epochs - len(records)) > 0:
         notes.append(
             f"The log lacks {plural(absent, 'planned response')}. Finish the run with "
             "'inspect eval-retry', or name the rows under [[excluded]] in claims.toml."

@@ -81,8 +81,8 @@ def _draft(exports: list[Export], own: OwnFixtures | None) -> Draft:
         notes = [
             "No field of your fixtures gives these runs' prompts or ids, so they are not used."
             if own
-            else "The exports are their own fixtures, so an item that was never started cannot be "
-            "missed. To check that too, give your items with --fixtures."
+            else "The exports are their own fixtures, so an item that was never started would go "
+            "unnoticed. To check that too, give your items with --fixtures."
         ]
     if figures.metrics:
         plan["metrics"] = figures.metrics

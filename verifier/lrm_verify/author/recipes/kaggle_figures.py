@@ -12,11 +12,11 @@ from typing import Any
 
 from lrm_verify.author.draft import MODULE
 from lrm_verify.author.recipes.guess import guess_keys, identifier, path_of, value_at
+from lrm_verify.author.recipes.logged import TOLERANCE, logged_claim
 from lrm_verify.claims.exact import REDUCERS
 
 Record = dict[str, Any]
 _RESERVED = {*REDUCERS, "id", "item", "model", "task", "round", "pass_at", "pass_all", "by", "k"}
-_TOLERANCE = 1e-9
 
 
 class Figures:
@@ -104,7 +104,7 @@ class Figures:
                     "count": sizes,
                     "all": [all(values)] if marks else [],
                 }[reducer]
-                if any(math.isclose(v, figure, rel_tol=0, abs_tol=_TOLERANCE) for v in given):
+                if any(math.isclose(v, figure, rel_tol=0, abs_tol=TOLERANCE) for v in given):
                     yield reducer, score
 
     def _metric(self, reducer: str, score: str) -> str:
@@ -115,14 +115,7 @@ class Figures:
 
     def _claim(self, title: str, figure: float, metric: str, where: dict[str, str]) -> None:
         labels = ", ".join(f"{label}={value!r}" for label, value in where.items())
-        self.claims.append(
-            {
-                "name": title,
-                "printed": f"{figure:.12f}",  # a bare 0.5 would also match 0.54
-                "value": f"{metric}({labels})" if labels else metric,
-                "tolerance": _TOLERANCE,
-            }
-        )
+        self.claims.append(logged_claim(title, figure, f"{metric}({labels})" if labels else metric))
 
     def _note(self, note: str) -> None:
         if note not in self.notes:

@@ -12,6 +12,7 @@ from typing import Any
 
 from lrm_verify.author.draft import MODULE
 from lrm_verify.author.recipes.lm_eval_tasks import Scoring, is_stderr
+from lrm_verify.author.recipes.logged import logged_claim
 from lrm_verify.readers.harness.lm_eval_run import Run
 from lrm_verify.text import listing
 
@@ -116,17 +117,8 @@ class Figures:
         elif is_stderr(key) and (kinds != {"mean"} or not self._mean_of(tasks, metric)):
             why = "a standard error is recomputed only for the mean of one score, not by bootstrap"
         else:
-            # The last digits of a large perplexity are further apart than any tolerance.
-            printed = repr(number) if abs(number) < 1e3 else f"{number:.9e}"
             expression = self._expression(name, key, number, tasks)
-            self.claims.append(
-                {
-                    "name": f"{name} {key}",
-                    "printed": printed,
-                    "value": expression,
-                    "tolerance": 1e-9,
-                }
-            )
+            self.claims.append(logged_claim(f"{name} {key}", number, expression))
             return
         self._unclaimed[why].append(f"{name} {key}")
 

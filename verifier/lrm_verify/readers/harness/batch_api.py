@@ -21,7 +21,7 @@ from lrm_verify.text import plural, show
 
 Record = dict[str, Any]
 _RESULT = ("model", "prompt", "output", "refusal", "tool_calls", "stop", "usage", "error")
-_NO_RESULT = "the request has no result; a batch's failures may be in an error file of their own"
+_NO_RESULT = "no result answers this request; its line is lost, or in an error file that is absent"
 
 
 def read_openai(reading: Reading) -> Iterator[Batch]:

@@ -5,6 +5,7 @@
 - A row with neither a reply nor an error is a fixture and no response, so it shows as missing.
 - A run's own file gives no rows beside its parent's, which repeats it. The two must agree.
 - A parent keeps only a stub of a cached or merged run. The run's own file then stands in for it.
+- A fixture goes to the scorer, so it has a stored score or a model only if the plan names one.
 """
 
 import re
@@ -16,9 +17,11 @@ from lrm_verify.findings import Finding, Severity
 from lrm_verify.readers.harness.kaggle_runs import Run, load
 from lrm_verify.readers.harness.side_survey import survey
 from lrm_verify.readers.reading import Batch, Reading
+from lrm_verify.readers.table_layout import names_in
 from lrm_verify.text import listing, plural, show
 
 _NUMBERED = re.compile(r"(.*)-Run #([0-9]{1,9})", re.DOTALL)
+_FIXTURE = {"id", "task", "time", "prompt"}
 _STUB = "only its result was kept, from the SDK's cache or a merge; add the run's own file"
 
 
@@ -71,6 +74,13 @@ def read(reading: Reading) -> Iterator[Batch]:
     exports, as_fixtures = survey(reading, Exports), reading.source.side == "fixtures"
     if as_fixtures and reading.file == exports.first:
         _report_gaps(exports.loose, Severity.WARNING, exports, reading, "")
+        message = "the exports are their own fixtures, and do not say how many items were planned"
+        advice = "Authors: give fixtures of your own that list every item."
+        reading.context.tally.add(
+            Finding(
+                "no-denominator", Severity.WARNING, message, reading.source.plan_file, None, advice
+            )
+        )
     if parent := exports.parent_of.get(reading.file):
         reading.context.opened.add(reading.file)
         if reading.file in exports.differing and not as_fixtures:
@@ -83,11 +93,14 @@ def read(reading: Reading) -> Iterator[Batch]:
     rows = list(exports.rows(top, reading))
     if as_fixtures:
         _check_denominator(top, exports, reading)
+        shown = _FIXTURE | names_in(reading.source.paths.values())
+        records = [{k: v for k, v in row.record.items() if k in shown} for row in rows]
     else:
         rows = [row for row in rows if row.is_answered]
         _report_parsed(rows, reading)
         _report_senders(rows, reading)
-    yield Batch([row.record for row in rows], [0] * len(rows))
+        records = [row.record for row in rows]
+    yield Batch(records, [0] * len(records))
 
 
 def _check_denominator(top: Run, exports: Exports, reading: Reading) -> None:
