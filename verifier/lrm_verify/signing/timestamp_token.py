@@ -16,6 +16,7 @@ from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from lrm_verify.errors import Refuted, Unchecked
 from lrm_verify.signing.timestamp import Roots, Timestamp
@@ -158,7 +159,7 @@ def _check_certificate(leaf: x509.Certificate, time: datetime) -> None:
         for each in leaf.extensions
         if isinstance(each.value, x509.ExtendedKeyUsage)
     ]
-    if usages != [(True, [x509.ExtendedKeyUsageOID.TIME_STAMPING])]:
+    if usages != [(True, [ExtendedKeyUsageOID.TIME_STAMPING])]:
         raise _Bad("its certificate is not one for timestamping alone")
     if not leaf.not_valid_before_utc <= time.replace(microsecond=0) <= leaf.not_valid_after_utc:
         raise _Bad("its certificate was not valid at the time that it states")
