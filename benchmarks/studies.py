@@ -19,7 +19,7 @@ id = "id"
 labels.topic = "topic"
 
 [responses]
-files = "responses/{{model}}.jsonl"
+files = "responses/{{model}}.{ending}"
 id = "id"
 output = "output"
 
@@ -78,8 +78,10 @@ def prose(chance: random.Random, size: int) -> str:
     return "".join(chance.choices(_sentences(), k=size // 30 + 2))[:size]
 
 
-def build(archive: Path, rows: int, models: int = 10, cells: int = 10, slow: bool = False) -> Path:
-    """Seal a study to `archive`, unless it is there. Its one table has `cells` cells."""
+def build(
+    archive: Path, rows: int, models: int, cells: int, slow: bool = False, array: bool = False
+) -> Path:
+    """Seal a study to `archive`, unless it is there. With `array`, responses are plain JSON."""
     if archive.exists():
         return archive
     root = archive.with_suffix("")
@@ -87,8 +89,13 @@ def build(archive: Path, rows: int, models: int = 10, cells: int = 10, slow: boo
     (folder / "responses").mkdir(parents=True, exist_ok=True)
     (root / "scorer").mkdir(exist_ok=True)
     (root / "scorer/marks.py").write_text(SLOW_SCORER if slow else SCORER)
-    (folder / "plan.toml").write_text(PLAN.format(models=json.dumps(names)))
+    ending = "json" if array else "jsonl"
+    (folder / "plan.toml").write_text(PLAN.format(models=json.dumps(names), ending=ending))
     right, asked = _write_rows(folder, names, rows // models)
+    for file in folder.glob("responses/*.jsonl") if array else ():
+        lines = file.read_bytes().rstrip()
+        file.with_suffix(".json").write_bytes(b"[%b]" % lines.replace(b"\n", b", "))
+        file.unlink()
     (folder / "claims.toml").write_text(_table(names, cells // models, right, asked))
     lrm_verify.seal(root, archive)
     shutil.rmtree(root)

@@ -106,7 +106,7 @@ class Evaluator:
     def _column(self, node: ScoreColumn) -> Column:
         chosen = self._rows_of(node.where)
         column, types = self._exact(node.name)
-        values = list(map(column.__getitem__, chosen))
+        values = column if len(chosen) == len(column) else list(map(column.__getitem__, chosen))
 
         def codes(label: str) -> list[int]:
             return list(map(self.rows.label(label).codes.__getitem__, chosen))

@@ -113,6 +113,5 @@ class FieldReader:
 
 
 def _texts(values: Sequence[Any]) -> list[str]:
-    if set(map(type, values)) <= {str, int}:
-        return list(map(str, values))
-    return list(map(as_text, values))
+    types = set(map(type, values))
+    return list(values if types == {str} else map(str if types == {int} else as_text, values))

@@ -154,8 +154,15 @@ class _Join:
             for row in range(fixture * rows.combinations, (fixture + 1) * rows.combinations):
                 rows.state[row] = State.DUPLICATED
 
+    def _fixtures_of(self, fields: Fields) -> list[int]:
+        keys = self._keys(fields)
+        first = self._fixture_of.get(keys[0], 0)
+        if self.fixtures.ids[first : first + len(keys)] == keys:  # in order: nothing to look up
+            return list(range(first, first + len(keys)))
+        return list(map(self._fixture_of.get, keys, itertools.repeat(-1)))
+
     def _rows_of(self, fields: Fields) -> list[int]:
-        found = list(map(self._fixture_of.get, self._keys(fields), itertools.repeat(-1)))
+        found = self._fixtures_of(fields)
         for name in self._shared_labels:
             label, pairs = self.fixtures.labels[name], zip(found, fields.labels[name], strict=True)
             found = [f if f >= 0 and text in ("", label[f]) else -1 for f, text in pairs]

@@ -65,9 +65,9 @@ class Rows:
         self.exclusions: list[tuple[Exclusion, frozenset[int]]] = []
         self._labels: dict[str, Label] = {}
 
-    def in_state(self, *states: State) -> list[int]:
-        if not any(state in self.state for state in states):
-            return []
+    def in_state(self, *states: State) -> Sequence[int]:
+        if (count := sum(map(self.state.count, set(states)))) in (0, self.size):
+            return range(count)
         mask = self.state.translate(bytes(code in states for code in range(256)))
         return list(itertools.compress(range(self.size), mask))
 

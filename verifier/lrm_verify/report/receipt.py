@@ -20,6 +20,7 @@ RECEIPT_NAMESPACE = "lrm-verify-receipt"
 _REVIEWERS_OWN = {
     *("untrusted-signer", "digest-mismatch", "freeze-mismatch", "paper-differs", "not-in-paper"),
     *("policy-violation", "untrusted-timestamp", "response-before-freeze"),
+    *("paper-table-assumed", "no-timestamp", "unsupported-timestamp"),
 }
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from array import array
 from collections import defaultdict
 from dataclasses import replace
 
@@ -14,7 +15,7 @@ from lrm_verify.claims.set_run import SetRun
 from lrm_verify.errors import Unchecked
 from lrm_verify.findings import Finding, Severity
 from lrm_verify.readers.rows import Rows, State
-from lrm_verify.review.interval import clustered_interval
+from lrm_verify.review.interval import clustered_interval, count_distinct
 from lrm_verify.study.labels import ITEM, Where
 from lrm_verify.study.published import Claim
 from lrm_verify.text import listing, plural
@@ -49,7 +50,7 @@ class _Notes:
         expressions = self._checker.expressions(claim)
         leaves = leaves_of(expressions)
         chosen = self._checker.support.counted_rows(leaves)
-        units = len(set(map(self._rows.label(unit).codes.__getitem__, chosen)))
+        units = count_distinct(array("i", map(self._rows.label(unit).codes.__getitem__, chosen)))
         if units < len(chosen):
             notes.append(f"{plural(len(chosen), 'response')}, {plural(units, unit)}")
         interval = None

@@ -5,8 +5,10 @@ cluster-robust standard error. Groups that hold several units, as in a mean of p
 as fixed. The interval is a note, so it may use floats.
 """
 
+import itertools
 import math
-from collections import defaultdict
+import operator
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -36,10 +38,13 @@ def t_quantile(freedom: int) -> float:
 
 def clustered_interval(root: Node, evaluator: Evaluator, unit: str) -> tuple[float, float] | None:
     """None when the metric allows none, or when the units do not vary at all."""
-    errors = _Errors(evaluator, unit)
-    if not errors.add(root, 1.0) or (units := len(errors.shares)) < 2:
+    errors = _Errors(evaluator, unit, one_mean=isinstance(root, Reduction))
+    if not errors.add(root, 1.0):
         return None
-    variance = math.fsum(share * share for share in errors.shares.values()) * units / (units - 1)
+    shares = errors.counted or Counter(errors.shares.values())
+    if (units := shares.total()) < 2:
+        return None
+    variance = math.fsum(share * share * n for share, n in shares.items()) * units / (units - 1)
     centre, half = float(evaluator.number(root)), t_quantile(units - 1) * math.sqrt(variance)
     if not math.isfinite(half) or half <= 1e-12 * max(abs(centre), 1e-3):
         return None
@@ -48,10 +53,17 @@ def clustered_interval(root: Node, evaluator: Evaluator, unit: str) -> tuple[flo
     return centre - half, centre + half
 
 
+def count_distinct(codes: Sequence[int]) -> int:
+    """Items are mostly in order already, and then no set of them is needed."""
+    rising = all(map(operator.lt, codes, itertools.islice(codes, 1, None)))
+    return len(codes if rising else set(codes))
+
+
 class _Errors:
-    def __init__(self, evaluator: Evaluator, unit: str) -> None:
-        self._evaluator, self._unit = evaluator, unit
-        self.shares: dict[int, float] = defaultdict(float)
+    def __init__(self, evaluator: Evaluator, unit: str, one_mean: bool) -> None:
+        self._evaluator, self._unit, self._one_mean = evaluator, unit, one_mean
+        self.shares: dict[int, float] = defaultdict(float)  # by unit
+        self.counted: Counter[float] = Counter()  # instead, when each unit has a single value
         self.proportions = True  # every value was between 0 and 1
 
     def add(self, node: Node, weight: float) -> bool:
@@ -86,10 +98,22 @@ class _Errors:
                 and below.reducer == "mean"
                 and self._add_mean(below, inner)
             )
+        if self._one_mean and len(groups) == 1 and count_distinct(units) == len(units):
+            self._count(values, weights[0])
+            return True
         for group, weight in zip(groups, weights, strict=True):
             if group:
                 self._add_group([values[at] for at in group], [units[at] for at in group], weight)
         return True
+
+    def _count(self, values: list[Any], weight: float) -> None:
+        counts = Counter(values)
+        del counts[None]
+        if size := counts.total():
+            self.proportions = min(counts) >= 0 and max(counts) <= 1
+            mean = math.fsum(float(value) * n for value, n in counts.items()) / size
+            for value, n in counts.items():
+                self.counted[(float(value) - mean) * weight / size] += n
 
     def _add_group(self, values: list[Any], units: list[int], weight: float) -> None:
         numbers = list(map(float, values))
