@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from builder import cli, responses, shared
+from builder import ROOT, cli, copy_of, responses, shared
 from lrm_verify.cli import run
 
 
@@ -192,3 +192,12 @@ def test_vicunas_total_leads_to_question_70(explain):
     text = explain("694.0", source=shared("studies/vicuna"))
     assert row_heads(text)[0] == "item 70 (rival=llama-13b): stored score differs"
     assert {"Recomputed 696.0", "| Assistant 2: 4"} <= set(lines(text))
+
+
+def test_the_manuals_sample_is_real(explain, tmp_path):
+    for name in ("evidence/new-sources", "scorer"):
+        copy_of(ROOT / name, tmp_path / "ours" / name)
+    manual = (ROOT / "docs/tracing.md").read_text("utf-8")
+    sample = manual.split("```text\n")[1].split("```")[0]
+    # The first line is the verdict, and this copy is not sealed.
+    assert sample.partition("\n")[2] in explain("0.333", source=tmp_path / "ours")

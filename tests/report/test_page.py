@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -74,6 +75,26 @@ def test_verdict_checks_limits_and_source(study, visit):
     assert texts(page, ".checks p") == [check.detail for check in report.checks]
     assert page.locator("#source pre").first.inner_text() == study.read("scorer/marks.py")
     assert page.locator("#left-out").count() == 0
+
+
+def test_trusted_times_are_shown(study, visit):
+    file = study.root.with_suffix(".html")
+    with audit(study.root, Options(), None) as state:
+        report = state.report()
+        dated = replace(report.sets[0], freeze="ab" * 32, freeze_holds=True, frozen_by="MONDAY")
+        report = replace(report, sealed=True, sealed_by="FRIDAY", sets=[dated])
+        file.write_bytes(render_page(report, state.runs, state.snapshot))
+    page = visit(file)
+    assert "no later than FRIDAY" in page.inner_text(".verdict")
+    assert "Matches its freeze abababababab, made no later than MONDAY." in texts(page, ".set > p")
+
+
+def test_a_set_with_no_scorer_says_so_beside_its_claims(study, visit):
+    study.edit("plan.toml", '[scorer]\nentry = "marks:score"', "")
+    study.edit("plan.toml", 'error = "error"', "recorded.correct = \"output != 'no idea'\"")
+    page = visit(page_of(study))
+    assert texts(page, ".number") == ["75%✓", "0.50✓"]
+    assert "no scorer" in page.inner_text(".set > .caveat")
 
 
 def test_a_dry_run_is_never_called_verified(study, visit):
@@ -263,7 +284,7 @@ def test_it_says_what_it_left_out_and_keeps_the_failures(study, visit, monkeypat
     page = visit(page_of(study))
     assert texts(page, "#left-out")[0].startswith(
         "This page does not hold the whole study. It leaves out 4 of 8 rows: 4 with nothing amiss. "
-        "It cuts 1 text to 60 characters. It has no steps or rows for 1 claim."
+        "It cuts the middle out of 1 very long text. It has no steps or rows for 1 claim."
     )
     assert "Left out: too large" in page.inner_text("#source")
     choose(page, "text=All 8 rows")

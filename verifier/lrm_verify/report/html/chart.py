@@ -46,11 +46,11 @@ def failure_chart(name: str, evidence: Evidence) -> Content:
     what = "Failures by layer" if layers else "Failures by outcome"
     if not reader.has_outcomes:
         what = "Rows with a yes-or-no score of zero"
-    count = f" {sum(map(len, kinds.values())):,} of {plural(reader.rows.size, 'row')}"
+    count = f"{sum(map(len, kinds.values())):,} of {plural(reader.rows.size, 'row')}"
     more = len(kinds) - len(largest)
     return h(
         "figure",
-        h("figcaption", what, h("span.soft", count)),
+        h("figcaption", what, " ", h("span.soft", count)),
         bars,
         h("small", f"and {plural(more, 'rarer kind')}") if more else None,
     )

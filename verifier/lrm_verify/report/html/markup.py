@@ -16,7 +16,7 @@ class Markup:
 
 
 Content: TypeAlias = "Markup | str | Iterable[Content] | None"
-_VOID = {"meta", "input", "link"}
+_VOID = {"meta", "input", "link", "wbr"}
 _GLYPHS = {
     "good": ("✓", ("verified", "ok", "match")),
     "bad": ("✕", ("refuted", "failed", "error", "mismatch", "rounding")),

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from lrm_verify.claims.set_run import SetRun
 from lrm_verify.findings import Finding, Severity, Verdict
 from lrm_verify.report.explain_rows import Rank, where
-from lrm_verify.report.html.evidence import LONGEST_TEXT, Evidence
+from lrm_verify.report.html.evidence import Evidence
 from lrm_verify.report.html.markup import Content, Markup, badge, glyph, h, tone
 from lrm_verify.report.model import NOT_PROVEN, Report
 from lrm_verify.report.terminal import headline_text
@@ -38,6 +38,8 @@ def verdict(report: Report) -> Markup:
         if signer.pinned:
             trust = f"pinned as {shorten(signer.principal or '')}"
         facts.append(("Signer", [h("code", signer.fingerprint), f" ({trust})"]))
+    if report.sealed_by:
+        facts.append(("Sealed", f"no later than {report.sealed_by}, by a trusted timestamp"))
     if not report.sealed:
         facts.append(("Seal", "Not sealed. This dry run checked no checksum or signature."))
     return h(
@@ -74,7 +76,7 @@ def findings(report: Report, runs: Sequence[SetRun], evidence: Evidence) -> Cont
             "details.finding",
             h("summary", badge(severity), h("code", code), h("span.soft", f"× {count:,}")),
             h("ul", items[:_FINDINGS_SHOWN]),
-            h("details", h("summary", "The others"), h("ul", more)) if more else None,
+            h("details", h("summary", f"{len(more):,} more"), h("ul", more)) if more else None,
             (h("p.soft", text) for text in advice),
             open=None if severity is Severity.NOTE else "",
         )
@@ -141,7 +143,7 @@ def left_out(evidence: Evidence) -> Content:
         kinds = ", ".join(f"{missing[rank]:,} {_RANKS[rank]}" for rank in sorted(missing))
         lines.append(f"It leaves out {missing.total():,} of {plural(total, 'row')}: {kinds}.")
     if evidence.cut:
-        lines.append(f"It cuts {plural(evidence.cut, 'text')} to {LONGEST_TEXT:,} characters.")
+        lines.append(f"It cuts the middle out of {plural(evidence.cut, 'very long text')}.")
     if evidence.untraced:
         lines.append(f"It has no steps or rows for {plural(evidence.untraced, 'claim')}.")
     if not lines:

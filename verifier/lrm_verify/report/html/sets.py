@@ -1,8 +1,10 @@
 """Each result set: its tables as published, its other claims, and its diagnostics beside it."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from lrm_verify.claims.matching import Status
+from lrm_verify.claims.printed import parse_printed
 from lrm_verify.claims.result import ClaimResult
 from lrm_verify.claims.set_run import SetRun
 from lrm_verify.report.explain_rows import Rank
@@ -52,6 +54,7 @@ def result_sets(report: Report, runs: Sequence[SetRun], evidence: Evidence) -> C
     )
 
 
+_NO_SCORER = "! This set has no scorer. Its claims rest on stored scores, taken on trust."
 _HINT = h("span.screen", "Choose a number to see the rows behind it.")
 
 
@@ -61,43 +64,66 @@ def _set(summary: SetSummary, run: SetRun, evidence: Evidence) -> Markup:
     in_tables = {cell for table in tables for row in table.rows for cell in row.cells}
     others = [at for at in range(len(run.claims)) if at not in in_tables]
     reader = evidence.readers.get(run.name)
+    plan = run.result_set.plan if run.result_set else None
+    published = h(
+        "div",
+        (_table(table, run, evidence) for table in tables),
+        h("ul.claims", (_listed(run, at, evidence) for at in others)) if others else None,
+    )
     return h(
         "article.card.set",
         h("h3", h("span", summary.name), h("span.tag", role) if role else None),
         h("p", summary.title) if summary.title else None,
-        h("p.soft", _freeze(summary)) if run.result_set else None,
+        h("p.soft", _freeze(summary)) if plan else None,
+        h("p.caveat", _NO_SCORER) if plan and not plan.scorer else None,
         None if reader else h("p.notice", "This set could not be read. The findings say why."),
-        (_table(table, run, evidence) for table in tables),
-        h("ul.claims", (_listed(run, at, evidence) for at in others)) if others else None,
-        failure_chart(run.name, evidence) if reader else None,
-        h("p.actions", _row_buttons(summary, evidence)) if reader else None,
+        h("div.columns", published, _rows_part(summary, evidence) if reader else None),
     )
+
+
+def _rows_part(summary: SetSummary, evidence: Evidence) -> Markup:
+    chart = failure_chart(summary.name, evidence)
+    return h("div", chart, h("p.actions", _row_buttons(summary, evidence)))
 
 
 def _freeze(summary: SetSummary) -> Content:
     if not summary.freeze:
         return "Not frozen."
     state = "Matches its freeze " if summary.freeze_holds else "Changed since its freeze "
-    caution = ". A freeze by itself does not show when it was made."
-    return [state, h("code", summary.freeze[:12]), caution]
+    when = ". A freeze by itself does not show when it was made."
+    if summary.frozen_by:
+        when = f", made no later than {summary.frozen_by}."
+    return [state, h("code", summary.freeze[:12]), when]
 
 
 def _table(table: Table, run: SetRun, evidence: Evidence) -> Markup:
     def cell(at: int | None) -> Markup:
         if at is None:
             return h("td.soft", "–")
-        bounds = run.claims[at].interval or ()
-        ends = (f"{end:.3g}" if abs(end) < 100 else f"{end:,.0f}" for end in bounds)
-        interval = h("small.interval", " to ".join(ends))
+        interval = h("small.interval", _interval(run.claims[at]))
         return h("td", _number(run, at, evidence), interval, _caveats(run, at, evidence))
 
-    head = h("tr", (h("th", text, scope="col") for text in table.headers))
+    head = h("tr", (h("th", _breakable(text), scope="col") for text in table.headers))
     body = (
-        h("tr.entry", h("th", row.name, scope="row"), map(cell, row.cells)) for row in table.rows
+        h("tr.entry", h("th", _breakable(row.name), scope="row"), map(cell, row.cells))
+        for row in table.rows
     )
     claims = [run.claims[at] for row in table.rows for at in row.cells if at is not None]
     grid = h("table", h("caption", table.name), h("thead", head), h("tbody", body))
     return h("div.scroll", grid, h("small", _footnote(claims)))
+
+
+def _breakable(name: str) -> Content:
+    """On a narrow screen, a name like `web_of_lies` may break between its words."""
+    first, *others = re.split(r"(?<=_)", name)
+    return [first, *([h("wbr"), part] for part in others)]
+
+
+def _interval(claim: ClaimResult) -> str:
+    if not claim.interval:
+        return ""
+    places = min(max(parse_printed(claim.printed)[0].places, 1), 4)
+    return " to ".join(f"{end:.{places}f}" for end in claim.interval)
 
 
 def _footnote(claims: Sequence[ClaimResult]) -> str:
