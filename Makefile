@@ -7,7 +7,7 @@ define throwaway
 tmp=$$(mktemp -d) && trap 'rm -rf "$$tmp"' EXIT && export XDG_CONFIG_HOME="$$tmp/config"
 endef
 
-.PHONY: demo test lint seal
+.PHONY: demo test test-interop lint seal fuzz mutate bench
 
 demo: $(VENV)/.installed
 	@$(throwaway) && mkdir "$$tmp/study" && cp -R evidence scorer manifests "$$tmp/study" && \
@@ -15,7 +15,21 @@ demo: $(VENV)/.installed
 	$(BIN)/lrm-verify archive.zip
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -q -n auto --maxprocesses 4
+
+test-interop:
+	PYTHON=$(PYTHON) tests/interop/run.sh
+
+fuzz: $(VENV)/.installed-test $(VENV)/.installed-fuzz
+	$(BIN)/python tests/fuzz/run.py
+
+mutate: $(VENV)/.installed-test
+	$(BIN)/python tests/mutation/run.py
+
+bench: $(VENV)/.installed-test
+	test -x .venv-inspect/bin/inspect || PYTHON=$(PYTHON) tests/interop/run.sh inspect
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/many.py
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
