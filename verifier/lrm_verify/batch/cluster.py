@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from lrm_verify.batch.content import MOST_SENT, pack
-from lrm_verify.batch.job import Job, Result, build, failed, stopped
+from lrm_verify.batch.job import STOPPED, Job, Result, build, failed, stopped
 from lrm_verify.batch.pool import Pool, Results
 from lrm_verify.errors import Problem, Unchecked, UsageError
 from lrm_verify.text import shorten
@@ -27,6 +27,11 @@ _NO_WORKER_SECONDS = 120
 _LOOK_SECONDS = 2  # between looks at the cluster's size
 
 _pools: dict[str, Pool] = {}  # on a Dask worker, by batch
+
+
+def _build_here() -> str:
+    """That it can be called on a worker shows that this module loads there."""
+    return build()
 
 
 def _task(batch: str, wanted: str, job: bytes) -> Result | str:
@@ -70,7 +75,7 @@ def _connect(address: str) -> Any:
 
 
 def _check_builds(client: Any) -> None:
-    for address, theirs in client.run(build, on_error="return").items():
+    for address, theirs in client.run(_build_here, on_error="return").items():
         if theirs != build():
             has = theirs if isinstance(theirs, str) else f"none that works ({theirs!r})"
             raise UsageError(f"{_other_build(shorten(has, 200))}; install ours on {address}")
@@ -82,7 +87,7 @@ def _other_build(theirs: str) -> str:
 
 def _lost(message: str) -> Unchecked:
     advice = "The results so far are kept. Run the same command again to resume."
-    return Unchecked("worker-stopped", message, advice=advice)
+    return Unchecked(STOPPED, message, advice=advice)
 
 
 class _Run:

@@ -30,6 +30,7 @@ def _search(top: Path, skipped: list[str]) -> list[Path]:
     found, waiting = [], [top]
     while waiting:
         folder = waiting.pop()
+        names = []
         try:
             names = sorted(os.listdir(folder))
             is_study = _is_study(folder, names)
@@ -37,6 +38,8 @@ def _search(top: Path, skipped: list[str]) -> list[Path]:
             is_study = True  # its line will say why it cannot be read
         if is_study:
             found.append(folder)
+            if folder == top:  # or a study unpacked among the submissions would hide them
+                skipped += [str(folder / name) for name in names if _is_zip(name)]
             continue
         if not names or (folder != top and os.path.islink(folder)):  # a link could lead in a circle
             skipped += [str(folder)] if folder != top else []

@@ -9,12 +9,15 @@ from typing import Any, Self
 from lrm_verify.batch.content import Content
 from lrm_verify.findings import Finding, Severity
 from lrm_verify.options import Options
-from lrm_verify.pipeline import Pins
+from lrm_verify.pipeline import Audit, Pins
 from lrm_verify.pipeline.policy import Policy
+from lrm_verify.pipeline.policy_check import PolicyCheck
 from lrm_verify.progress import silent
-from lrm_verify.report.model import Check, Report
+from lrm_verify.report.model import Check
 from lrm_verify.signing import NAMESPACE, Trust
 from lrm_verify.version import VERSION
+
+STOPPED = "worker-stopped"
 
 # Things left unchecked that follow from the bytes and the options alone. Any other may be the
 # machine's doing, such as a slow scorer or a full disk, and deserves another try.
@@ -127,8 +130,14 @@ class Result:
 
 def failed(job: Job, finding: Finding) -> Result:
     """The result for a submission whose verification could not start, or did not end."""
-    detail = "none was checked"
-    report = Report(job.path, [finding], checks=[Check("Claims", "skipped", detail)])
+    state = Audit(job.path, job.terms.options, sealed=True)
+    state.findings.append(finding)
+    if job.terms.policy:
+        PolicyCheck(job.terms.policy, state).conclude()
+    report = state.report()
+    if finding.code == STOPPED:  # its code may have run, so the usual wording would be untrue
+        checks = [check for check in report.checks if check.name != "Claims"]
+        report = replace(report, checks=[*checks, Check("Claims", "unchecked", "not finished")])
     if not job.terms.page:
         return Result(report.to_json())
     from lrm_verify.report.html import render_page
@@ -137,4 +146,4 @@ def failed(job: Job, finding: Finding) -> Result:
 
 
 def stopped(job: Job, why: str, advice: str = "Run the batch again to retry it.") -> Result:
-    return failed(job, Finding("worker-stopped", Severity.UNCHECKED, why, advice=advice))
+    return failed(job, Finding(STOPPED, Severity.UNCHECKED, why, advice=advice))

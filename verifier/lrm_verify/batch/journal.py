@@ -61,7 +61,7 @@ class Journal:
             try:
                 line = json.loads(text)
             except (ValueError, RecursionError):
-                torn = _OPENING.startswith(text[: len(_OPENING)].rstrip(b"\n"))
+                torn = _OPENING.startswith(text[: len(_OPENING)])
                 if not torn and not (self._offsets and not file.peek(1)):  # type: ignore[attr-defined]
                     raise self._not_ours(number) from None
             else:

@@ -1,6 +1,7 @@
 """The program of a worker process: read a job, verify it, write the result, and wait for more."""
 
 import contextlib
+import json
 import os
 import pickle
 import queue
@@ -17,6 +18,7 @@ from lrm_verify.errors import UsageError
 from lrm_verify.findings import Finding
 from lrm_verify.pipeline import Audit, audit
 from lrm_verify.pipeline.state import as_findings
+from lrm_verify.report.model import Report
 
 READY = b"ready\n"
 
@@ -49,12 +51,20 @@ def _verify(job: Job, copy: Path) -> Result:
         ]
         if digest is None and state.snapshot:
             digest = folder_digest(state.snapshot.digests)
-        report, page = state.report(), None
-        if terms.page:
-            from lrm_verify.report.html import render_page
+        report = state.report()
+        # If a report cannot be written, that must show here and not in the batch's own process.
+        document = json.loads(json.dumps(report.to_json(), allow_nan=False))
+        page = _page(report, state) if terms.page else None
+        return Result(document, digest, _responses(state), page)
 
-            page = render_page(report, state.runs, state.snapshot)
-        return Result(report.to_json(), digest, _responses(state), page)
+
+def _page(report: Report, state: Audit) -> bytes:
+    from lrm_verify.report.html import render_page
+
+    try:
+        return render_page(report, state.runs, state.snapshot)
+    except MemoryError:  # the verdict must not depend on --html, so do without the rows
+        return render_page(replace(report, sets=[], claims=[]), [], None)
 
 
 def _responses(state: Audit) -> tuple[str, ...]:

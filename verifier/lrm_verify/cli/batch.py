@@ -144,7 +144,7 @@ def _mention(skipped: list[str], own: list[str]) -> None:
     places = [Path(os.path.abspath(each)) for each in own]
     others = [s for s in skipped if not any(map(Path(os.path.abspath(s)).is_relative_to, places))]
     if others:
-        say(f"Skipped, as neither a .zip nor a study folder: {listing(others)}", to_stderr=True)
+        say(f"Not taken as submissions: {listing(others)}", to_stderr=True)
 
 
 def _summary(rows: list[Row], reused: int) -> Iterator[Line]:
@@ -154,10 +154,14 @@ def _summary(rows: list[Row], reused: int) -> Iterator[Line]:
             yield marked(row.verdict, f"{row.path}: {problem} [{row.codes[0]}]")
         elif len(rows) <= _LISTED:
             yield marked(row.verdict, row.path)
-    sharing = [row for row in rows if row.shares]
+    sharing, named = [], set[str]()
+    for row in rows:
+        if not named.issuperset(row.shares) or (row.shares and row.path not in named):
+            sharing.append(row)
+            named.update(row.shares, [row.path])
     for row in sharing[:_LISTED]:
         yield marked("note", f"{row.path} shares a response file with {listing(row.shares, 3)}")
     if sharing[_LISTED:]:
-        yield marked("note", f"and {len(sharing) - _LISTED:,} more share a response file")
+        yield marked("note", f"and {len(sharing) - _LISTED:,} more like these")
     resumed = f" ({reused:,} reused from an earlier run)" if reused else ""
     yield Line(f"{plural(len(rows), 'submission')}: {totals(rows)}{resumed}", style="bold")

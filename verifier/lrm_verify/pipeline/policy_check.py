@@ -27,6 +27,7 @@ from lrm_verify.report.summary import status_of
 from lrm_verify.signing import check_signatures
 from lrm_verify.study.documents import parse_toml
 from lrm_verify.study.freeze import Freeze, freeze_file, load_freeze, scorer_files
+from lrm_verify.study.labels import ID
 from lrm_verify.study.plan import Plan
 from lrm_verify.study.published import Claim
 from lrm_verify.study.result_set import SCORER, ResultSet, folder_of, load_set, set_names
@@ -201,6 +202,9 @@ def _official_files(
         document = plan_document(snapshot, found.plan)
         for message in _compare_plans(document, official.plan, official.free):
             yield message, found.plan.file
+        for label in sorted(_unsettled_labels(found.plan, official.plan)):
+            message = f"the label '{label}' is left to the responses, so they choose its items"
+            yield message, found.plan.file
     claims, file = found.published.claims, found.published.file
     if not claims and not official.optional:
         yield "this official set claims nothing", file
@@ -240,6 +244,18 @@ def _compare_plans(
         if not same and not any(key[: len(part)] == part for part in free):
             here, there = ("absent" if value is None else show(value) for value in values)
             yield f"{shorten('.'.join(key))} is {here}, but in the official plan it is {there}"
+
+
+def _unsettled_labels(plan: Plan, official: Mapping[str, Any]) -> set[str]:
+    """Labels that the official plan settles beforehand, and that here the responses set.
+
+    With `model` out of the design, the easy items could go in one model's file and the rest in
+    another's.
+    """
+    responses = official.get("responses", {})
+    own_id = ID in responses.get("labels", ()) or f"{{{ID}}}" in str(responses.get("files"))
+    settled = {*official.get("design", ()), *([] if own_id or plan.of else [ID])}
+    return settled & set(plan.responses.label_names) - {*plan.design, *plan.fixtures.label_names}
 
 
 def slices_of(claim: Claim, plan: Plan) -> set[str] | None:
