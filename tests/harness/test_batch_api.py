@@ -209,3 +209,10 @@ def test_no_damaged_line_crashes(data, name):
         (path := Path(folder, "a.jsonl")).write_text(jsonl(mutated(data, lines(name))))
         for row in records(path, format):
             assert bool(row["error"]) != isinstance(row["output"], str)
+
+
+@pytest.mark.parametrize("name", ["chat", "anthropic"])
+def test_results_saved_as_one_list_are_not_taken_for_an_ordinary_file(batch, name):
+    (path := batch.folder / "results.json").write_text(json.dumps(lines(name), indent=1))
+    with pytest.raises(UsageError, match="as one JSON list"):
+        lrm_verify.init(batch.root, path, fixtures=LOGS / "fixtures.jsonl")

@@ -27,6 +27,7 @@ _KINDS = {
     "response": ("openai-batch", False),
     "error": ("openai-batch", False),
 }
+_RESULT = rb'"request_id"\s*:[^{}]{0,200}"body"\s*:\s*\{|"type"\s*:\s*"succeeded"'
 _INNER = {"status_code", "type", "code", "model"}  # an ordinary file may have a custom_id too
 
 
@@ -47,6 +48,11 @@ def recognises(log: Log) -> bool:
 def _kind(log: Log) -> tuple[str, bool] | None:
     if b'"custom_id"' not in log.head:
         return None
+    if log.head.lstrip()[:1] == b"[" and re.search(_RESULT, log.head):
+        raise UsageError(
+            f"{log.path} holds a batch's results as one JSON list; "
+            "give the JSON Lines file that the provider returned"
+        )
     try:
         line = next(log.records(format="jsonl"), None)
     except Problem:  # a later line may be broken, which reading it for real will say
