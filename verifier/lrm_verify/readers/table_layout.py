@@ -82,7 +82,8 @@ def find_layout(reading: Reading, sample: str, usual: str) -> Layout:
             at = by_shape if hits[by_shape] == max(hits) else hits.index(max(hits))
             width = extent(rows[at])
             fitting = sum(1 < width <= len(r) and 0 < extent(r) <= width for r in rows[at:])
-            yield (hits[at], fitting, width), Layout(dialect, at, bool(sep))
+            # The same names further down are a table inside a quoted cell.
+            yield (hits[at], -at if hits[at] else 0, fitting, width), Layout(dialect, at, bool(sep))
 
     return max(candidates(), key=lambda candidate: candidate[0])[1]
 
