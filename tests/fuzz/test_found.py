@@ -1,0 +1,37 @@
+"""What fuzzing found, each as the smallest case that shows it."""
+
+import pytest
+import zstandard
+
+from archive.archive_kit import member, raw_zip, read_zip
+from fuzz import targets
+from lrm_verify.errors import Refuted
+
+TEXT = b"some text"
+CHECKED_FRAME = zstandard.ZstdCompressor(write_checksum=True).compress(TEXT)
+SKIPPED_FRAME = b"\x53\x2a\x4d\x18\3\0\0\0abc"
+
+
+def zstd_zip(body, content=TEXT):
+    return raw_zip(member(data=content, method=93, body=body))
+
+
+@pytest.mark.parametrize("frame", [CHECKED_FRAME, SKIPPED_FRAME])
+def test_zstd_frame_cut_anywhere_is_damage_even_when_the_crc_fits(frame):
+    for size in range(1, len(frame)):
+        for content in (TEXT, TEXT * 2):
+            with pytest.raises(Refuted, match="stops short"):
+                read_zip(zstd_zip(CHECKED_FRAME + frame[:size], content))
+
+
+def test_whole_zstd_frames_of_every_kind_are_read():
+    runs = bytes(400_000)  # several blocks, which repeat one byte
+    body = SKIPPED_FRAME + CHECKED_FRAME + zstandard.compress(runs) + zstandard.compress(b"")
+    assert read_zip(zstd_zip(body, TEXT + runs)) == [("a", TEXT + runs)]
+
+
+def test_a_table_inside_a_quoted_cell_does_not_choose_the_delimiter():
+    answer = "Here:\n| id | output |\n|---|---|\n| 1 | a |\n| 2 | b |\n"
+    content = f'id,output\n7,"{answer}"\n'.encode()
+    records, _, _ = targets.read(content, format="csv", id="id", output="output")
+    assert records == [{"id": "7", "output": answer}]
