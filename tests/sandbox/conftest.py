@@ -48,6 +48,12 @@ def unconfined():
 
 
 @pytest.fixture
+def no_probes(monkeypatch):
+    """They change no row's score, and cost one more process for each set."""
+    monkeypatch.setattr("lrm_verify.pipeline.one_set.probe_scorer", lambda *_: [])
+
+
+@pytest.fixture
 def scorer_dir(tmp_path):
     folder = tmp_path / "study" / "scorer"
     folder.mkdir(parents=True)

@@ -86,7 +86,9 @@ def test_own_interpreter_is_described_as_a_fresh_one_would_be():
     own, asked = (
         choose_engine("none", Limits(), p).interpreter for p in (None, Path(sys.executable))
     )
-    assert own._replace(library_folders=None) == asked._replace(library_folders=None)
+    assert os.path.abspath(own.executable) == asked.executable
+    apart = {"executable": None, "library_folders": None}
+    assert own._replace(**apart) == asked._replace(**apart)
     assert (
         own.library_folders - own.prefix_folders() == asked.library_folders - own.prefix_folders()
     )

@@ -1,6 +1,5 @@
 """Each act fails in a sandbox and then succeeds without one, on things that the test made."""
 
-import os
 import platform
 import signal
 import socket
@@ -109,48 +108,52 @@ def test_holding_many_files_is_denied(denied):
     denied("[open('data.txt') for _ in range(100)]")
 
 
-@cases(
-    create="open(folder + '/new', 'x')",
-    overwrite="open(file, 'w')",
-    append="open(file, 'a')",
-    update="open(file, 'r+')",
-    unnamed_file="os.open(folder, os.O_TMPFILE | os.O_WRONLY)",
-    truncate="os.truncate(file, 0)",
-    truncate_on_reading="os.open(file, os.O_RDONLY | os.O_TRUNC)",
-    truncate_with_no_access="os.open(file, os.O_ACCMODE | os.O_TRUNC)",
-    remove="os.remove(file)",
-    rename="os.rename(file, file + '2')",
-    link="os.link(file, file + '2')",
-    symlink="os.symlink(file, file + '2')",
-    mkdir="os.mkdir(folder + '/new')",
-    mkfifo="os.mkfifo(folder + '/new')",
-    chmod="os.chmod(file, 0o777)",
-    fchmod="os.fchmod(os.open(file, os.O_RDONLY), 0o777)",
-    chown="os.chown(file, os.getuid(), os.getgid())",
-    utime="os.utime(file, (0, 0))",
-    xattr="os.setxattr(file, 'user.note', b'x')",
-    lease="import fcntl; fcntl.fcntl(open(file), fcntl.F_SETLEASE, fcntl.F_RDLCK)",
-)
-def test_changing_files_is_denied(attempt, engine, unconfined, scorer_dir, act):
-    """Inside the scorer folder and outside it."""
-    files = [scorer_dir / "file", scorer_dir.parent / "file"]
-    for file in files:
-        file.write_text("kept")
+CHANGES = {
+    "create": "open(folder + '/new', 'x')",
+    "overwrite": "open(file, 'w')",
+    "append": "open(file, 'a')",
+    "update": "open(file, 'r+')",
+    "unnamed_file": "os.open(folder, os.O_TMPFILE | os.O_WRONLY)",
+    "truncate": "os.truncate(file, 0)",
+    "truncate_on_reading": "os.open(file, os.O_RDONLY | os.O_TRUNC)",
+    "truncate_with_no_access": "os.open(file, os.O_ACCMODE | os.O_TRUNC)",
+    "remove": "os.remove(file)",
+    "rename": "os.rename(file, file + '2')",
+    "link": "os.link(file, file + '2')",
+    "symlink": "os.symlink(file, file + '2')",
+    "mkdir": "os.mkdir(folder + '/new')",
+    "mkfifo": "os.mkfifo(folder + '/new')",
+    "chmod": "os.chmod(file, 0o777)",
+    "fchmod": "os.fchmod(os.open(file, os.O_RDONLY), 0o777)",
+    "chown": "os.chown(file, os.getuid(), os.getgid())",
+    "utime": "os.utime(file, (0, 0))",
+    "xattr": "os.setxattr(file, 'user.note', b'x')",
+    "lease": "import fcntl; fcntl.fcntl(open(file), fcntl.F_SETLEASE, fcntl.F_RDLCK)",
+}
+NOT_ON_EVERY_DISK = {"unnamed_file", "xattr", "lease"}
+
+
+@pytest.mark.parametrize("place", [".", ".."], ids=["inside", "outside"])
+def test_changing_files_is_denied(attempt, engine, unconfined, scorer_dir, place):
+    """One process tries them all, each in a folder of its own."""
+    each = []
+    for name, change in CHANGES.items():
+        (scorer_dir / place / name).mkdir()
+        (scorer_dir / place / name / "file").write_text("kept")
+        each.append({"change": change, "folder": f"{place}/{name}", "file": f"{place}/{name}/file"})
 
     def state():
-        stamps = [(f.stat().st_ctime_ns, f.stat().st_mode, f.read_text()) for f in files]
-        return sorted(scorer_dir.parent.rglob("*")), stamps
+        found = ((path, path.stat()) for path in scorer_dir.parent.rglob("*"))
+        return {path: (s.st_ctime_ns, s.st_mode, s.st_size) for path, s in found}
 
-    places = [{"folder": folder, "file": f"{folder}/file"} for folder in (".", "..")]
+    def done(engine):
+        results = attempt(engine, "exec(change)", *each).splitlines()
+        return {name for name, result in zip(CHANGES, results, strict=True) if result == "done"}
+
     before = state()
-    results = [line.split()[0] for line in attempt(engine, act, *places).splitlines()]
+    assert done(engine) == ({"chmod"} if engine.name == "wasm" else set())  # a stub there
     assert state() == before
-    stub = engine.name == "wasm" and "os.chmod" in act  # which does nothing, and returns
-    assert results == ["done" if stub else "refused"] * 2
-    control = attempt(unconfined, act, *places)
-    if "refused" in control and any(name in act for name in ("xattr", "O_TMPFILE", "F_SETLEASE")):
-        pytest.skip("this machine refuses it even without a sandbox")
-    assert control == "done\ndone"
+    assert done(unconfined) >= CHANGES.keys() - NOT_ON_EVERY_DISK
 
 
 @pytest.mark.parametrize("kind", ["SOCK_STREAM", "SOCK_DGRAM"])

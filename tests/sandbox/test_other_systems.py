@@ -42,7 +42,7 @@ for package in (lrm_scorer, lrm_verify):
             importlib.import_module(found.name)
 assert not set(native) & set(sys.modules)
 
-sys.argv[1:] = [archive]
+sys.argv[1:], sys.platform = [archive], "other"
 lrm_verify.cli.main()
 """
 

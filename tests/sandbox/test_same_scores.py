@@ -13,6 +13,8 @@ from builder import ROOT, SHARED
 from lrm_verify.options import Options
 from lrm_verify.pipeline.steps import audit
 
+pytestmark = pytest.mark.usefixtures("no_probes")
+
 STUDIES = {
     "repository": ROOT,
     **{path.name: path for path in sorted(ROOT.glob("tests/archives/*.zip"))},

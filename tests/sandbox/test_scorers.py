@@ -41,7 +41,7 @@ def test_noise_does_no_harm(study, engine, capfd):
     ],
     ids=["raises", "exits", "aborts", "memory", "output", "random", "hash"],
 )
-def test_a_faulty_scorer_is_incomplete(study, engine, body, code, words):
+def test_a_faulty_scorer_is_incomplete(study, engine, body, code, words, no_probes):
     scorer(study, body)
     report = study.check(sandbox=engine.name, limits=Limits(scorer_memory=256 << 20))
     assert report.verdict == "incomplete"
@@ -67,7 +67,7 @@ def test_a_long_listing_is_whole_in_wasm(run, wasm, scorer_dir):
     assert set(run(wasm, "import os; print(*os.listdir())").split()) == names
 
 
-def test_numpy_and_sympy_run_and_another_version_is_reported(study, engine):
+def test_numpy_and_sympy_run_and_another_version_is_reported(study, engine, no_probes):
     if engine.name == "native":
         pytest.importorskip("numpy"), pytest.importorskip("sympy")
     study.write(
@@ -102,7 +102,9 @@ def prepared(tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="splits the line as a POSIX shell does")
-def test_a_missing_package_names_the_python_that_then_supplies_it(study, engine, prepared):
+def test_a_missing_package_names_the_python_that_then_supplies_it(
+    study, engine, prepared, no_probes
+):
     python, add = prepared
     scorer(study, top="import marker", requires=["marker>=1.2"])
     report = study.check(sandbox=engine.name, python=python)
@@ -115,6 +117,14 @@ def test_a_missing_package_names_the_python_that_then_supplies_it(study, engine,
     assert study.check(sandbox=engine.name, python=python).findings == []
 
 
+def test_a_package_that_the_plan_omits_says_what_to_do(study, engine):
+    scorer(study, top="import marker")
+    report = study.check(sandbox=engine.name)
+    message = found(report, "scorer-failed")[0].message
+    assert report.verdict == "incomplete"
+    assert all(words in message for words in ("'marker'", "--python", "scorer.requires"))
+
+
 def test_a_compiled_package_in_wasm_says_why_it_cannot_load(study, wasm):
     scorer(study, top="import orjson", requires=["orjson"])
     report = study.check(sandbox="wasm")
@@ -122,7 +132,7 @@ def test_a_compiled_package_in_wasm_says_why_it_cannot_load(study, wasm):
     assert "pure Python" in found(report, "scorer-failed")[0].message
 
 
-def test_the_runtimes_own_numpy_hides_an_installed_one(study, wasm, prepared):
+def test_the_runtimes_own_numpy_hides_an_installed_one(study, wasm, prepared, no_probes):
     python, add = prepared
     add("numpy", "raise ImportError('built for the machine')")
     scorer(study, top="import numpy", requires=["numpy==1.5"])

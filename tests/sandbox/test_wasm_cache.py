@@ -147,7 +147,8 @@ def test_a_scorer_cannot_reach_the_compiled_module(run, wasm, engine):
     code = f"""
         import os
         seen = "/usr/local/lib" if sys.platform == "wasi" else {str(wasm._cache / "lib")!r}
-        for name, mode in (("../python.cwasm", "r"), ("../python.cwasm", "a"), ("python315.zip", "a")):
+        module, library = "../python.cwasm", "python315.zip"
+        for name, mode in ((module, "r"), (module, "a"), (library, "a")):
             try:
                 open(os.path.join(seen, name), mode).close()
             except PermissionError:

@@ -13,7 +13,7 @@ from lrm_verify.findings import Finding, Severity
 from lrm_verify.options import Options
 from lrm_verify.replay.sandbox import Engine
 from lrm_verify.replay.sandbox.install import install_line
-from lrm_verify.replay.session import Session, Setup
+from lrm_verify.replay.session import Session, Setup, StoppedError
 from lrm_verify.study.plan import Plan
 from lrm_verify.study.result_set import SCORER
 from lrm_verify.text import suggest
@@ -69,7 +69,16 @@ class AuthorCode:
                 self.plan.file,
                 advice=f"Install only packages that you trust. {other}",
             )
-        session.load()
+        try:
+            session.load()
+        except StoppedError as error:
+            # A module's name need not be its package's, so no line to install can be given.
+            if not re.search(r"No module named '\w+'", str(error)):
+                raise
+            hint = (
+                "If that is a package, install it or use --python; scorer.requires should list it"
+            )
+            raise StoppedError(f"{str(error).rstrip('.')}. {hint}") from None
 
     def version_findings(self) -> list[Finding]:
         versions = self.environment["packages"]
