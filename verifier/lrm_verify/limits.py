@@ -17,8 +17,11 @@ class Limits:
     unpacked_bytes: int = _limit(16 * GIB, "bytes unpacked: the archive, or one set's nested files")
     expansion: int = _limit(500, "times that a file may grow when unpacked, past its first 64 MiB")
     members: int = _limit(100_000, "files in an archive, or members in a nested zip")
+    sets: int = _limit(2_000, "result sets in a study")
+    claims: int = _limit(100_000, "claims in a result set, table cells included")
     signatures: int = _limit(100, "signatures on an archive")
     config_bytes: int = _limit(32 * MIB, "bytes in a plan, claims file, manifest or CHECKSUMS")
+    config_values: int = _limit(1_000_000, "values in a plan, claims file or manifest")
     record_bytes: int = _limit(128 * MIB, "bytes in one record, or in a document read whole")
     nesting: int = _limit(200, "levels of nesting in a record or an expression")
     rows: int = _limit(20_000_000, "rows in a result set: fixtures times design combinations")
@@ -31,6 +34,7 @@ class Limits:
     scorer_memory: int = _limit(4 * GIB, "bytes of memory for one scorer process")
     scorer_output: int = _limit(64 * KIB, "bytes that the scorer returns for one row")
     outcome_bytes: int = _limit(256 * MIB, "bytes of distinct outcome labels in a result set")
+    paper_characters: int = _limit(5_000_000, "characters in an article; a 20th on one PDF page")
 
     def exceeded(
         self, name: str, what: str, file: str | None = None, line: int | None = None

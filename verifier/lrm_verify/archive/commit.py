@@ -17,6 +17,7 @@ from pathlib import Path
 
 from lrm_verify.archive.atomic import create, discard, io_errors, sync_folder, write_atomically
 from lrm_verify.archive.folder import changed, digests_on_disk
+from lrm_verify.archive.interrupts import uninterrupted
 from lrm_verify.archive.names import CHECKSUMS, ENTRIES, PARTIAL, check_names, composed, folded
 from lrm_verify.archive.snapshot import Snapshot
 from lrm_verify.archive.zipwrite import Compression, write_zip
@@ -87,9 +88,10 @@ def commit_seal(
         except BaseException as error:
             # Once everything is in place, the new seal stays and only tidying is left.
             complete = swapped and not (output and partial.exists())
-            if complete:
-                (folder / _STAGING / _JOURNAL).unlink(missing_ok=True)
-            _roll_back(folder)
+            with uninterrupted():
+                if complete:
+                    (folder / _STAGING / _JOURNAL).unlink(missing_ok=True)
+                _roll_back(folder)
             if not (complete and isinstance(error, OSError)):
                 raise
 

@@ -7,6 +7,7 @@ except for what unpacking it and zipping it again adds, and that is noted.
 import os
 import re
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -67,6 +68,7 @@ def _read_zip(path: Path, spool: Spool, limits: Limits, progress: Progress) -> d
             raise Unchecked("unreadable", "this is neither a zip file nor a folder", str(path))
         try:
             reader = ZipReader(file, limits, str(path))
+            _count_folders((member.name for member in reader.members), limits, str(path))
             # tar starts every name with "./" when it zips the current folder.
             check_names(
                 member.name.removeprefix("./") for member in reader.members if member.name != "./"
@@ -79,6 +81,17 @@ def _read_zip(path: Path, spool: Spool, limits: Limits, progress: Progress) -> d
         finally:
             # Also in place of an error: a zip that is still being written accuses no one.
             folder.check_unchanged(file, folder.Stamp.of(status), str(path))
+
+
+def _count_folders(names: Iterable[str], limits: Limits, file: str) -> None:
+    """Each name can imply dozens of folders, which cost as much to check as files do."""
+    seen: set[int] = set()
+    for name in names:
+        if name.count("/") > 40:  # refused by check_names
+            continue
+        while (name := name.rpartition("/")[0]) and hash(name) not in seen:
+            seen.add(hash(name))
+        limits.check("members", len(seen), "the number of folders", file)
 
 
 def _unwrap(members: dict[str, Stored]) -> tuple[dict[str, Stored], list[str]]:

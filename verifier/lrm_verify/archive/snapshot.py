@@ -4,8 +4,10 @@ Each digest is computed from the very bytes that are stored, so whatever is read
 checked, whatever happens on disk.
 """
 
+import bisect
 import hashlib
 import io
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, BinaryIO, NamedTuple, Self
@@ -36,6 +38,7 @@ class Snapshot:
     ) -> None:
         self._spool = spool
         self._files = dict(sorted(files.items()))
+        self._names = list(self._files)
         self.origin = origin  # for a view: the snapshot as it was read
         self.notes = list(notes)
         self.digests: Mapping[str, str] = MappingProxyType(
@@ -51,7 +54,9 @@ class Snapshot:
         return name in self._files
 
     def names(self, prefix: str = "") -> list[str]:
-        return [name for name in self._files if name.startswith(prefix)]
+        after = range(bisect.bisect_left(self._names, prefix), len(self._names))
+        names = map(self._names.__getitem__, after)
+        return list(itertools.takewhile(lambda name: name.startswith(prefix), names))
 
     def size(self, name: str) -> int:
         return self._files[name].size

@@ -1,12 +1,13 @@
 """Freeze a result set: sign its plan, fixtures and scorer before any model is called."""
 
 import hashlib
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from lrm_verify.archive import Snapshot, open_archive, write_atomically
 from lrm_verify.archive.atomic import io_errors
+from lrm_verify.archive.interrupts import uninterrupted
 from lrm_verify.author.keys import Passphrase, key_notes
 from lrm_verify.author.refusal import Refused
 from lrm_verify.author.stamp import check_authority, token_for
@@ -100,13 +101,19 @@ def _statement(snapshot: Snapshot, found: ResultSet, replace: bool) -> bytes:
 
 
 def _write(root: Path, name: str, files: dict[str, bytes]) -> None:
-    with io_errors(root):
-        (root / "manifests").mkdir(exist_ok=True)
-    # Each is staged before any is put in place.
-    with ExitStack() as staged:
+    # Each is staged before any is put in place; a signature without its freeze would refute.
+    with uninterrupted(), io_errors(root), ExitStack() as staged:
+        if not (root / "manifests").exists():
+            (root / "manifests").mkdir()
+            staged.callback(_remove_if_empty, root / "manifests")
         for ending, data in files.items():
             file = staged.enter_context(write_atomically(root / freeze_file(name, ending)))
             file.write(data)
             file.flush()
         if "tsr" not in files:
             (root / freeze_file(name, "tsr")).unlink(missing_ok=True)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

@@ -69,7 +69,7 @@ def seal(
         if state.snapshot is not None and state.runs:
             with as_findings(obstacles):
                 obstacles += _scan(state.snapshot, state.options)
-                passes = allow_findings or state.report().verdict is Verdict.VERIFIED
+                passes = _may_be_sealed(state.report(), allow_findings)
                 if passes and verdict_of(obstacles) is Verdict.VERIFIED:
                     signing_key = signing_key or load_key(None, passphrase)
                     sealed, notes = _signed(_described(state, state.snapshot), signing_key, state)
@@ -85,6 +85,13 @@ def seal(
                     return replace(state.report(), sealed=True, digest=sealed.digest)
         state.findings += obstacles
         raise Refused(state.report())
+
+
+def _may_be_sealed(report: Report, allow_findings: bool) -> bool:
+    """A fault of this machine is no finding about the study, so it is never signed as one."""
+    if allow_findings:
+        return all(finding.code != "io-error" for finding in report.findings)
+    return report.verdict is Verdict.VERIFIED
 
 
 def _scan(snapshot: Snapshot, options: Options) -> list[Finding]:

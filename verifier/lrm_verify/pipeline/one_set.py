@@ -20,10 +20,12 @@ from lrm_verify.review.bearing import add_bearing
 from lrm_verify.review.probe import probe_scorer
 from lrm_verify.study.freeze import check_freeze, load_freeze, scorer_files
 from lrm_verify.study.manifest import Manifest, check_manifest, load_manifest, scores_file
-from lrm_verify.study.result_set import check_files, load_set
+from lrm_verify.study.result_set import check_files, load_set, set_names
 
 
 def run_set(state: Audit, snapshot: Snapshot, name: str) -> SetRun:
+    if not state.runs:  # a refusal of the whole study, before any set is run
+        state.options.limits.check("sets", len(set_names(snapshot)), "the number of result sets")
     run, tally = SetRun(name), Tally()
     with as_findings(run.findings):
         _steps(state, snapshot, run, tally)

@@ -5,9 +5,10 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from lrm_verify.archive import Snapshot
+from lrm_verify.archive.interrupts import uninterrupted
 from lrm_verify.claims.set_run import SetRun
 from lrm_verify.errors import Problem, UsageError
 from lrm_verify.findings import Finding, Severity
@@ -95,6 +96,10 @@ class Audit(contextlib.ExitStack[None]):
         self.runs: list[SetRun] = []
         self.paper: PaperCheck | None = None
         self._engine: Engine | None = None
+
+    def __exit__(self, *details: Any) -> None:
+        with uninterrupted():  # or a copy of the scorer could stay behind
+            super().__exit__(*details)
 
     def engine(self) -> Engine:
         if self._engine is None:

@@ -5,6 +5,7 @@ A mistake names the file, the key and the nearest valid name.
 
 import codecs
 import functools
+import itertools
 import json
 import re
 import tomllib
@@ -22,6 +23,13 @@ if TYPE_CHECKING:
     from jsonschema.protocols import Validator
 
 SCHEMAS = Path(__file__).with_name("schemas")
+# Every closing quote is optional, so that the scan never backs up.
+_STRING_OR_COMMENT = (
+    r'(?s)"""(?:[^"\\]++|\\.|"(?!""))*+"{0,5}|"(?:[^"\\\n]++|\\.)*+"?'
+    r"|'''(?:[^']++|'(?!''))*+'{0,5}|'[^'\n]*+'?|#[^\n]*+"
+)
+_LONG_KEY = r"(?:\.[\w \t-]*+){16}"
+_MISTAKES_WEIGHED = 1000
 _TYPES = {
     "string": "text in quotes",
     "array": "a list",
@@ -34,13 +42,28 @@ _TYPES = {
 
 def read_document(snapshot: Snapshot, file: str, limits: Limits) -> bytes:
     limits.check("config_bytes", snapshot.size(file), "the file's size", file)
-    return snapshot.read(file)
+    data = snapshot.read(file)
+    # Parsing and validating cost by the value, and a value can be two bytes long.
+    if len(data) > limits.config_values and file.endswith((".toml", ".json")):
+        bare = _bare(data.decode(json.detect_encoding(data), "replace"))
+        count = sum(map(bare.count, ",=[{")) + bare.count(".") * file.endswith(".toml")
+        limits.check("config_values", count, "the number of values in it", file)
+    return data
+
+
+def _bare(text: str) -> str:
+    """TOML or JSON without its strings and comments."""
+    return re.sub(_STRING_OR_COMMENT, "", text)
 
 
 def parse_toml(data: bytes, file: str, code: str) -> dict[str, Any]:
     utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return tomllib.loads(data.decode("utf-16" if utf16 else "utf-8-sig"))
+        text = data.decode("utf-16" if utf16 else "utf-8-sig")
+        # tomllib takes time and memory by the square of a key's length. No valid key is long.
+        if text.count(".") > 100 and re.search(_LONG_KEY, _bare(text)):
+            raise Unchecked(code, "a key has over 16 parts; no valid key has so many", file)
+        return tomllib.loads(text)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Unchecked(code, "this is not UTF-8 text", file, line, "Save it as UTF-8.") from None
@@ -74,7 +97,7 @@ def format_json(document: object) -> bytes:
 def validate(document: Any, schema: Path, file: str, code: str) -> None:
     """Raise for the mistake that best explains the others: a misspelt key comes first."""
     try:
-        errors = _validator(schema).iter_errors(document)
+        errors = itertools.islice(_validator(schema).iter_errors(document), _MISTAKES_WEIGHED)
         first = min(errors, key=lambda e: e.validator != "additionalProperties", default=None)
     except RecursionError:
         raise Unchecked(code, "its values are nested too deeply", file) from None

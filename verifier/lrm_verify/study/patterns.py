@@ -6,7 +6,7 @@ take as much as they can, and the match is marked ambiguous.
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from lrm_verify.errors import Unchecked
@@ -42,9 +42,14 @@ class Pattern:
         return Unchecked("invalid-plan", f"the pattern '{self.text}' {why}", self._plan_file)
 
     def find(
-        self, folder: str, files: Iterable[str], design: Mapping[str, Sequence[str]]
+        self,
+        folder: str,
+        files: Iterable[str],
+        design: Mapping[str, Collection[str]],
+        after: "Pattern | None" = None,
     ) -> Iterator[Match]:
-        self._steps = 0
+        """The patterns of one list share a budget: `after` is the one that ran before."""
+        self._steps = max(after._steps, 0) if after else 0
         for file in files:
             self._steps -= len(file)  # looking at each name once is free
             name = unicodedata.normalize("NFC", file.removeprefix(folder))

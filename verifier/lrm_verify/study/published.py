@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from lrm_verify.errors import Unchecked
+from lrm_verify.limits import Limits
 from lrm_verify.study.documents import SCHEMAS, parse_toml, validate
 from lrm_verify.study.labels import EVERYWHERE, Where, as_text, where
 
@@ -53,9 +54,10 @@ class Published:
     exclusions: tuple[Exclusion, ...] = ()
 
 
-def parse_published(data: bytes, file: str) -> Published:
+def parse_published(data: bytes, file: str, limits: Limits | None = None) -> Published:
     document = parse_toml(data, file, "invalid-claim")
     validate(document, SCHEMAS / "claims.json", file, "invalid-claim")
+    _check_size(document, file, limits or Limits())
     claims = [
         Claim(
             keys["name"],
@@ -69,6 +71,20 @@ def parse_published(data: bytes, file: str) -> Published:
     tables = tuple(_table(keys, claims, file) for keys in document.get("table", ()))
     exclusions = tuple(_exclusion(keys, file) for keys in document.get("excluded", ()))
     return Published(file, tuple(claims), tables, exclusions)
+
+
+def _check_size(document: dict[str, Any], file: str, limits: Limits) -> None:
+    """Each cell repeats its table's texts, and any claim may repeat an exclusion's reason."""
+    count, size = len(document.get("claim", ())), 0
+    for keys in document.get("table", ()):
+        rows, columns = keys["rows"], keys["columns"]
+        texts = (*keys.get("headers", ()), *(text for each in columns for text in _values(each)))
+        count += len(rows) * len(columns)
+        size += len(rows) * (len(columns) * len(keys["name"]) + sum(map(len, texts)))
+        size += len(columns) * sum(len(as_text(row[0])) for row in rows)
+    size += count * max((len(keys["reason"]) for keys in document.get("excluded", ())), default=0)
+    limits.check("claims", count, "the number of claims", file)
+    limits.check("config_bytes", size, "its size with every claim written out", file)
 
 
 def _invalid(keys: dict[str, Any], message: str, file: str) -> Unchecked:

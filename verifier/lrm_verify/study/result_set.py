@@ -41,10 +41,11 @@ def load_set(snapshot: Snapshot, name: str, limits: Limits) -> ResultSet:
     claims_file = folder_of(name) + "claims.toml"
     published = Published(claims_file)
     if claims_file in snapshot:
-        published = parse_published(read_document(snapshot, claims_file, limits), claims_file)
+        data = read_document(snapshot, claims_file, limits)
+        published = parse_published(data, claims_file, limits)
     folder = folder_of(plan.of or name)
-    fixtures = find_files(snapshot, folder, plan, plan.fixtures)
-    responses = find_files(snapshot, folder, plan, plan.responses)
+    fixtures = find_files(snapshot, folder, plan, plan.fixtures, limits)
+    responses = find_files(snapshot, folder, plan, plan.responses, limits)
     return ResultSet(name, plan, published, folder, fixtures, responses)
 
 
@@ -59,19 +60,25 @@ def load_plan(snapshot: Snapshot, name: str, limits: Limits, wanted_by: str | No
         if wanted_by is not None or other == name:
             message = f"of: '{name}' is itself a diagnostic; name the original set"
             raise Unchecked("invalid-plan", message, wanted_by or file)
-        if other not in (names := set(set_names(snapshot)) - {name}):
+        exists = "/" not in other and folder_of(other) + "plan.toml" in snapshot
+        if not exists and other not in (names := set(set_names(snapshot)) - {name}):
             raise Unchecked("invalid-plan", f"of: no set is '{other}'{suggest(other, names)}", file)
         return load_plan(snapshot, other, limits, wanted_by=file)
 
     return parse_plan(read_document(snapshot, file, limits), file, limits, original)
 
 
-def find_files(snapshot: Snapshot, folder: str, plan: Plan, source: Source) -> tuple[Match, ...]:
+def find_files(
+    snapshot: Snapshot, folder: str, plan: Plan, source: Source, limits: Limits
+) -> tuple[Match, ...]:
     own = (folder + "plan.toml", folder + "claims.toml")
     names = [name for name in snapshot.names(folder) if name not in own]
     found: dict[str, Match] = {}
-    for pattern in source.patterns:
-        for match in pattern.find(folder, names, plan.design):
+    tries = len(source.patterns) * len(names)
+    limits.check("path_steps", tries, f"matching {source.side}.files", source.plan_file)
+    design = {label: set(values) for label, values in plan.design.items()}
+    for before, pattern in zip((None, *source.patterns), source.patterns, strict=False):
+        for match in pattern.find(folder, names, design, before):
             found.setdefault(match.file, match)
     return tuple(found[name] for name in sorted(found))
 

@@ -3,20 +3,21 @@
 Typesetters draw one column after another, so that order is the reading order.
 """
 
-import io
 import logging
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pdfminer.converter import PDFPageAggregator
 from pdfminer.layout import LTChar, LTComponent, LTCurve, LTFigure, LTPage
-from pdfminer.pdfdocument import PDFEncryptionError
+from pdfminer.pdfdocument import PDFDocument, PDFEncryptionError
 from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
 from pdfminer.pdfpage import PDFPage
 
-from lrm_verify.errors import UsageError
+from lrm_verify.errors import Unchecked, UsageError
+from lrm_verify.limits import Limits
 from lrm_verify.review.paper.document import Builder, Piece, Place
 from lrm_verify.review.paper.layout import Line, Span, add_lines
+from lrm_verify.review.paper.pdf_streams import MeteredParser
 from lrm_verify.review.paper.wording import raised
 from lrm_verify.text import shorten
 
@@ -28,6 +29,22 @@ _NUMBERED_LINES = 15  # a run of consecutive numbers this long is a review copy'
 
 
 class _Device(PDFPageAggregator):
+    def __init__(self, resources: PDFResourceManager, limits: Limits) -> None:
+        super().__init__(resources)
+        self._limits, self._characters, self._before_page = limits, 0, 0
+
+    def begin_page(self, *arguments: Any, **keywords: Any) -> None:
+        self._before_page = self._characters
+        super().begin_page(*arguments, **keywords)
+
+    def render_char(self, *arguments: Any, **keywords: Any) -> float:
+        self._characters += 1
+        self._limits.check("paper_characters", self._characters, "its length")
+        # A page is held whole, at about a kilobyte for each character.
+        on_page = self._characters - self._before_page
+        self._limits.check("paper_characters", on_page * 20, "twenty times one page's length")
+        return super().render_char(*arguments, **keywords)
+
     def render_string(self, textstate: Any, *others: Any, **keywords: Any) -> None:
         drawn = self.cur_item._objs
         before = len(drawn)
@@ -36,20 +53,22 @@ class _Device(PDFPageAggregator):
             del drawn[before:]
 
 
-def read_pdf(data: bytes, file: str, builder: Builder) -> None:
-    for number, page in enumerate(_pages(data, file), 1):
+def read_pdf(data: bytes, file: str, builder: Builder, limits: Limits) -> None:
+    for number, page in enumerate(_pages(data, file, limits), 1):
         lines = [_line(chars, Place(file, page=number)) for chars in _by_line(_visible(page))]
         add_lines(_without_numbering(lines), builder)
 
 
-def _pages(data: bytes, file: str) -> Iterator[LTPage]:
+def _pages(data: bytes, file: str, limits: Limits) -> Iterator[LTPage]:
     logging.getLogger("pdfminer").addHandler(logging.NullHandler())  # it warns of harmless flaws
     resources = PDFResourceManager()
-    device = _Device(resources)
+    device = _Device(resources, limits)
     try:
-        for page in PDFPage.get_pages(io.BytesIO(data)):
+        for page in PDFPage.create_pages(PDFDocument(MeteredParser(data, limits))):
             PDFPageInterpreter(resources, device).process_page(page)
             yield device.get_result()
+    except Unchecked:
+        raise
     except PDFEncryptionError:
         raise UsageError(f"{file} needs a password; save a copy without one") from None
     except Exception as error:  # a damaged file raises errors of any type

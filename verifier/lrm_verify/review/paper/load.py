@@ -4,7 +4,7 @@ import codecs
 import re
 from pathlib import Path
 
-from lrm_verify.errors import UsageError
+from lrm_verify.errors import Unchecked, UsageError
 from lrm_verify.limits import Limits
 from lrm_verify.review.paper.document import Builder, Paper
 from lrm_verify.review.paper.from_html import read_html, read_markdown
@@ -12,7 +12,6 @@ from lrm_verify.review.paper.from_latex import read_latex
 from lrm_verify.review.paper.from_text import read_csv, read_text
 
 _FORMATS = "give the article as Markdown, text, HTML, LaTeX or PDF"
-_MOST_CHARACTERS = 5_000_000  # over a thousand pages
 
 
 def load_paper(path: Path, limits: Limits) -> Paper:
@@ -20,25 +19,27 @@ def load_paper(path: Path, limits: Limits) -> Paper:
     data, ending = _read(path, limits), path.suffix.lower()
     try:
         if data.lstrip().startswith(b"%PDF-") or ending == ".pdf":
-            _read_pdf(data, file, builder)
+            _read_pdf(data, file, builder, limits)
         else:
             _read_source(_decode(data, file), path, builder, limits)
+        size = sum(len(piece.text) for piece in builder.pieces)
+        limits.check("paper_characters", size, "its length")
+    except Unchecked as error:
+        raise UsageError(f"{file}: {error}; is it the article?") from None
     except RecursionError:
         raise UsageError(f"{file} is nested too deeply to read; try it as a PDF") from None
-    if sum(len(piece.text) for piece in builder.pieces) > _MOST_CHARACTERS:
-        raise UsageError(f"{file} has over {_MOST_CHARACTERS:,} characters; is it the article?")
     paper = builder.finish(file)
     if not any(piece.text for piece in paper.pieces):
         raise UsageError(f"{file} has no visible text (a scan has none); {_FORMATS}")
     return paper
 
 
-def _read_pdf(data: bytes, file: str, builder: Builder) -> None:
+def _read_pdf(data: bytes, file: str, builder: Builder, limits: Limits) -> None:
     try:
         from lrm_verify.review.paper.from_pdf import read_pdf
     except ImportError:
         raise UsageError(f"reading {file} needs an extra: pip install 'lrm-verify[pdf]'") from None
-    read_pdf(data, file, builder)
+    read_pdf(data, file, builder, limits)
 
 
 def _read_source(text: str, path: Path, builder: Builder, limits: Limits) -> None:
