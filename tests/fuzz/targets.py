@@ -343,7 +343,11 @@ def printed_seeds():
     return [text.encode() for text in texts]
 
 
-NUMBER_WORDS = [*"−–‐±×⁻⁺²¹⁰％９½٣€≤\u2009\u202f\xa0", "x10^", "\\pm", "\\%", "{,}", ",000", "e-"]
+NUMBER_WORDS = [*"−–‐±×⁻⁺²¹⁰％９½₂٣€≤\u2009\u202f\xa0", "x10^", "\\pm", "\\%", "{,}", ",000", "e-"]
+
+
+def digit_runs(text):
+    return [list(map(int, run)) for run in re.findall(r"\d+", text)]
 
 
 @target("printed", printed_seeds, NUMBER_WORDS, 128)
@@ -353,8 +357,9 @@ def printed_numbers_round_trip(data):
         numbers = parse_printed(text)
     except PrintedError:
         return False
-    digits = functools.partial(re.findall, r"\d")
-    assert digits("".join(number.text for number in numbers)) == digits(normalise(text))
+    # The digits read are those that stand on the line, and no mark between them is lost.
+    if "^" not in normalise(text):
+        assert digit_runs(" ".join(number.text for number in numbers)) == digit_runs(text)
     claim = Claim("C", text, ())
     for number in numbers:
         plain = re.sub(r"\s*[×x]\s*10\^", "e", number.text).replace("−", "-")

@@ -5,6 +5,7 @@ import zstandard
 
 from archive.archive_kit import member, raw_zip, read_zip
 from fuzz import targets
+from lrm_verify.claims.printed import PrintedError, parse_printed
 from lrm_verify.errors import Refuted
 
 TEXT = b"some text"
@@ -35,3 +36,14 @@ def test_a_table_inside_a_quoted_cell_does_not_choose_the_delimiter():
     content = f'id,output\n7,"{answer}"\n'.encode()
     records, _, _ = targets.read(content, format="csv", id="id", output="output")
     assert records == [{"id": "7", "output": answer}]
+
+
+@pytest.mark.parametrize("text", ["0.91₂", "3½", "0.5①", "5 ㎡", "1²5", "5¹.2", "1.2×10³5"])
+def test_what_only_looks_like_a_digit_does_not_join_a_number(text):
+    with pytest.raises(PrintedError, match="plain digits"):
+        parse_printed(text)
+
+
+@pytest.mark.parametrize("text", ["¹91.7", "91.7¹%", "91.7¹², 3", "９１．７", "9.17×10¹"])
+def test_footnotes_powers_and_wide_digits_are_still_read(text):
+    assert float(parse_printed(text)[0].value) == 91.7

@@ -9,6 +9,7 @@ from lrm_verify.claims.exact import Number
 from lrm_verify.text import shorten
 
 _RAISED = re.compile(r"([×x]\s*10)?[⁺⁻]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
+_RAISED_INSIDE = re.compile(r"[\d.,．，][⁺⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+[.,．，]?\d")
 _NUMBER = re.compile(
     r"""(?P<sign>[-+−–‐‒]\s?)?[$€£¥]?
     (?P<digits>[1-9]\d{0,2}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+)
@@ -49,6 +50,11 @@ def normalise(text: str) -> str:
 def parse_printed(printed: str) -> list[Printed]:
     if len(printed) > 1000:
         raise PrintedError("the printed text is too long for a figure")
+    if _has_false_digits(printed):
+        raise PrintedError(
+            f"'{shorten(printed)}' has a subscript, a fraction sign or a mark among its digits; "
+            "write each number in plain digits"
+        )
     text = normalise(printed)
     if re.search(r"[<>≤≥]\s*[-+−]?\.?\d", text):
         raise PrintedError(f"'{shorten(printed)}' is a bound; only a figure can be compared")
@@ -69,6 +75,14 @@ def parse_printed(printed: str) -> list[Printed]:
                 "and put a space after a comma between numbers"
             )
     return [_number(matches, gaps, at, negative[at]) for at in range(len(matches))]
+
+
+def _has_false_digits(text: str) -> bool:
+    """Whether `normalise` would make other numbers of it: 0.912 of 0.91₂, 31⁄2 of 3½, 15 of 1²5."""
+    if text.isascii():
+        return False
+    others = unicodedata.normalize("NFKC", re.sub(r"\d", "", _RAISED.sub("", text)))
+    return bool(_RAISED_INSIDE.search(text) or re.search(r"\d", others))
 
 
 def _number(matches: list[re.Match[str]], gaps: list[str], at: int, negative: bool) -> Printed:
