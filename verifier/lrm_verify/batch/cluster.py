@@ -6,6 +6,7 @@ memory limit and sandbox: nothing of a stranger's is parsed in the Dask worker i
 """
 
 import contextlib
+import logging
 import os
 import pickle
 import time
@@ -68,6 +69,9 @@ def _connect(address: str) -> Any:
         from distributed import Client
     except ImportError:
         raise UsageError("--scheduler needs Dask: pip install distributed") from None
+    if not os.environ.get("LRM_VERIFY_DEBUG"):  # it logs tracebacks for failures that we explain
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError, RuntimeError) as error:

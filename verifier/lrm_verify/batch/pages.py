@@ -20,7 +20,11 @@ from lrm_verify.version import VERSION
 
 _PAGE = re.compile(r"reports/[0-9a-f]{32}\.html")
 _OPENING = b"<!doctype html>\n<!-- lrm-verify batch -->\n"
-_STYLE = "th, td { text-align: left; } td:last-child, tbody th { overflow-wrap: anywhere; }"
+_STYLE = """
+th, td { text-align: left; }
+td:last-child, tbody th { overflow-wrap: anywhere; }
+td .caveat { max-width: none; margin: 0; }
+"""
 
 
 class Pages:
