@@ -310,7 +310,7 @@ def ssh_keygen_agrees(data):
         if entry and not re.match(r"(ssh|ecdsa|sk)-", line):
             for key in trusted(f"me {entry[1]}".encode())[1] or ():
                 signature = signers.signatures()[key]
-                plain = " ".join(entry[1].split(" "))
+                plain = re.sub(r"\s", " ", entry[1])  # we take any white space, as pasted
                 assert tools.ssh_keygen_accepts(signature, signers.MESSAGE, plain) is not False
 
 

@@ -4,9 +4,10 @@ import pytest
 import zstandard
 
 from archive.archive_kit import member, raw_zip, read_zip
-from fuzz import targets
+from fuzz import signers, targets, tools
 from lrm_verify.claims.printed import PrintedError, parse_printed
-from lrm_verify.errors import Refuted
+from lrm_verify.errors import Refuted, UsageError
+from lrm_verify.signing.trust import load_trust
 
 TEXT = b"some text"
 CHECKED_FRAME = zstandard.ZstdCompressor(write_checksum=True).compress(TEXT)
@@ -47,3 +48,12 @@ def test_what_only_looks_like_a_digit_does_not_join_a_number(text):
 @pytest.mark.parametrize("text", ["¹91.7", "91.7¹%", "91.7¹², 3", "９１．７", "9.17×10¹"])
 def test_footnotes_powers_and_wide_digits_are_still_read(text):
     assert float(parse_printed(text)[0].value) == 91.7
+
+
+@pytest.mark.parametrize("value", ["*,\0", "*,\\"])
+def test_an_entry_that_openssh_reads_differently_is_refused(value):
+    key, signature = next(iter(signers.signatures().items()))
+    entry = f'namespaces="{value}" {key.line}'
+    assert not tools.ssh_keygen_accepts(signature, signers.MESSAGE, entry)
+    with pytest.raises(UsageError, match=r"zero byte|not closed"):
+        load_trust([f"me {entry}"])

@@ -25,7 +25,7 @@ _MOST_BYTES = 16 * MIB
 _KEY = r"(?:ssh|ecdsa|sk)-\S{1,80}\s+AAAA"
 _FIELD = r'((?:[^\s"]|"[^"]*")+)\s*(.*)'
 _OPTION = r'([^=,"]+)(?:="([^"]*)")?(?:,(?=.)|$)'
-_PRIVATE = r"-+ ?BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File-"
+_PRIVATE = r"- ?BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File-"
 _OPTION_FIRST = r'(?i)="|(^|,)(@?cert-authority(,|$)|@revoked|namespaces=|valid-\w+=)'
 
 
@@ -137,6 +137,8 @@ def _parse(text: str, file: str | None) -> list[_Entry]:
 
 
 def _parse_line(line: str, place: str, default_name: str) -> _Entry:
+    if "\0" in line:  # OpenSSH would read only as far as that
+        raise Invalid("the line holds a zero byte")
     if line.upper().startswith(("SHA256:", "MD5:")):
         if not (found := re.fullmatch(r"(?i:SHA256):([A-Za-z0-9+/]{43})=?", line)):
             raise Invalid("a fingerprint is 'SHA256:' and 43 characters, as ssh-keygen -l prints")
@@ -147,9 +149,7 @@ def _parse_line(line: str, place: str, default_name: str) -> _Entry:
     if not re.search(rf"\s{_KEY}", line):
         raise Invalid("expected a public key, a fingerprint or an allowed_signers entry")
     principals, rest = _field(line)
-    if re.search(
-        r'(?i)="|(^|,)(@?cert-authority(,|$)|@revoked|namespaces=|valid-\w+=)', principals
-    ):
+    if re.search(_OPTION_FIRST, principals):
         raise Invalid("an allowed_signers entry starts with a name, and its options follow")
     principals = principals.replace('"', "")
     if all(not name or name.startswith("!") for name in principals.split(",")):
@@ -177,6 +177,8 @@ def _restrict(entry: _Entry, options: str) -> _Entry:
             raise Invalid(f"unknown option '{shorten(name, 40)}'")
         if value is None or name in seen:
             raise Invalid(f"{name} needs exactly one value")
+        if value.endswith("\\"):  # to OpenSSH, that quotation mark is part of the value
+            raise Invalid("a quotation mark is not closed")
         seen.add(name)
         if name == "namespaces":
             entry = replace(entry, namespaces=value)
