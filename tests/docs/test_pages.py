@@ -102,7 +102,7 @@ def test_the_receipt_example_runs(study):
     study.seal()
     study.zip.rename(study.zip.with_name("archive.zip"))
     (script,) = (each for each in blocks(ROOT / "docs/reviewers.md", "sh") if "receipt" in each)
-    assert "The receipt holds" in run(script, study.zip.parent)
+    assert "a new run gives the same verdict" in run(script, study.zip.parent)
 
 
 def test_security_names_tests_that_exist():

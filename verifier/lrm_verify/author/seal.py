@@ -115,10 +115,8 @@ def _described(state: Audit, snapshot: Snapshot) -> Snapshot:
 
 
 def _manifest(snapshot: Snapshot, run: SetRun) -> bytes:
-    environment = {
-        **(run.code.environment if run.code else {"python": None, "packages": {}}),
-        "platform": f"{sys.platform} {platform.machine()}",
-    }
+    environment = dict(run.code.environment if run.code else {"python": None, "packages": {}})
+    environment["platform"] = f"{environment.get('platform', sys.platform)} {platform.machine()}"
     results = {
         "verdict": str(verdict_of(run.findings)),
         "rows": run.rows.size if run.rows else 0,

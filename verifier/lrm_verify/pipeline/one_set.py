@@ -13,9 +13,10 @@ from lrm_verify.readers.join import read_rows
 from lrm_verify.readers.provenance import check_response_freezes
 from lrm_verify.readers.reading import Context
 from lrm_verify.replay.author_code import AuthorCode
-from lrm_verify.replay.drift import check_drift
+from lrm_verify.replay.drift import check_drift, excuse_for_drift
 from lrm_verify.replay.functions import Functions
 from lrm_verify.replay.rescore import rescore
+from lrm_verify.replay.stored_scores import add_stored_scores
 from lrm_verify.review.bearing import add_bearing
 from lrm_verify.review.probe import probe_scorer
 from lrm_verify.study.freeze import check_freeze, load_freeze, scorer_files
@@ -61,6 +62,7 @@ def _steps(state: Audit, snapshot: Snapshot, run: SetRun, tally: Tally) -> None:
     replay = run.replay = rescore(rows, code, tally)
     if manifest and replay.scored:
         _check_drift(snapshot, manifest, run, tally)
+    add_stored_scores(rows, replay, tally)
 
     functions = state.enter_context(Functions(rows, replay, code))
     run.checker = Checker(found, rows, replay, functions.call, limits)
@@ -78,8 +80,5 @@ def _check_drift(snapshot: Snapshot, manifest: Manifest, run: SetRun, tally: Tal
         message = "no scores were kept at sealing, so drift cannot be named by row"
         tally.add(Finding("no-sealed-scores", Severity.NOTE, message, manifest.file))
         return
-    then, now = manifest.environment, run.code.environment
-    other_packages = then["packages"] != now["packages"]
-    check_drift(
-        snapshot, file, run.rows, run.replay, other_packages, run.code.options.limits, tally
-    )
+    excuse = excuse_for_drift(manifest.environment, run.code.environment)
+    check_drift(snapshot, file, run.rows, run.replay, excuse, run.code.options.limits, tally)

@@ -111,6 +111,7 @@ class Audit(contextlib.ExitStack[None]):
     def report(self) -> Report:
         findings = self.findings + [finding for run in self.runs for finding in run.findings]
         engine, checks = self._engine, list(self.checks)
+        started = any(run.code and run.code.environment["python"] for run in self.runs)
         if engine and engine.name == "none":
             message = "the scorer ran with no sandbox, so it could read the claims and this machine"
             findings.append(Finding("unsandboxed", Severity.WARNING, message))
@@ -132,7 +133,7 @@ class Audit(contextlib.ExitStack[None]):
             sealed=self.sealed,
             digest=self.snapshot.digest if self.snapshot and self.sealed else None,
             signers=self.signers,
-            sandbox=engine.name if engine else None,
+            sandbox=engine.name if engine and started else None,
             checks=checks,
             sets=sets,
             claims=claims,

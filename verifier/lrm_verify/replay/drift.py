@@ -4,7 +4,7 @@ Each line covers a stretch of rows: {"first": 0, "scored": "1101", "scores": {NA
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from lrm_verify.archive import Snapshot
@@ -36,16 +36,27 @@ def format_scores(rows: Rows, replay: Replay) -> bytes:
     return "".join(lines).encode()
 
 
+def excuse_for_drift(then: Mapping[str, Any], now: Mapping[str, Any]) -> str | None:
+    """A difference between the two environments that can move an honest scorer's scores."""
+    if then["packages"] != now["packages"]:
+        return "It was sealed with other package versions; prepare those and pass --python."
+    was_wasm, is_wasm = (each["platform"].startswith("wasi") for each in (then, now))
+    if was_wasm != is_wasm:
+        sandbox = "--sandbox wasm" if was_wasm else "the native sandbox, on Linux"
+        return f"WebAssembly lacks parts of Python. To match the author's run, use {sandbox}."
+    return None
+
+
 def check_drift(
     snapshot: Snapshot,
     file: str,
     rows: Rows,
     replay: Replay,
-    other_packages: bool,
+    excuse: str | None,
     limits: Limits,
     tally: Tally,
 ) -> None:
-    """With other package versions than the author's, drift is no evidence against the author."""
+    """With an excuse, drift is no evidence against the author."""
     drifted: dict[int, str] = {}
     names = replay.columns.keys() - replay.stored_only
     for first, scored, sealed in _stretches(snapshot, file, rows.size, limits):
@@ -64,13 +75,13 @@ def check_drift(
                     )
 
     def drift(row: int) -> Finding:
-        severity = Severity.UNCHECKED if other_packages else Severity.ERROR
+        severity = Severity.UNCHECKED if excuse else Severity.ERROR
         advice = "The scorer depends on its machine. Compare the environment in the set's manifest."
         message = f"{rows.name(row)}: {drifted[row]}"
-        return Finding("score-drift", severity, message, *rows.place(row), advice)
+        return Finding("score-drift", severity, message, *rows.place(row), excuse or advice)
 
     tally.add_each(sorted(drifted), drift)
-    for row in drifted if other_packages else ():
+    for row in drifted if excuse else ():
         rows.state[row] = State.UNSTABLE
 
 

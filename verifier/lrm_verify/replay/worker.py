@@ -4,7 +4,7 @@ It uses the standard library only, and is never imported by the verifier. Each m
 JSON. The author's code can take this process over, so the verifier trusts no reply but the first.
 
     -> {"entry", "packages", "watch", "flush", "most"}
-    <- {"python", "packages"}, before any of the author's code runs
+    <- {"python", "platform", "packages"}, before any of the author's code runs
     <- null once the entry is imported, or an error message
     -> {"rows"} for a metric; or for a scorer {"items", "sizes"}, perhaps with "labels" and
        "artifacts": lists with an entry per call. The outputs follow the line, in those sizes.
@@ -186,7 +186,8 @@ def main() -> None:
 
     folder, setup = sys.argv[1], json.loads(requests.readline())
     packages = {name: installed(name) for name in setup["packages"]}
-    send(encode({"python": sys.version.split()[0], "packages": packages}))
+    python, platform = sys.version.split()[0], sys.platform
+    send(encode({"python": python, "platform": platform, "packages": packages}))
     try:
         caller = Caller(load(setup["entry"], folder), folder, setup["most"])
     except BaseException as error:
