@@ -193,3 +193,10 @@ def test_a_group_member_with_no_rows_is_pointed_out(study):
         "plan.toml", '[groups.kind]\nof = "topic"\nmembers.all = ["odd", "even", "prime"]\n'
     )
     assert "prime" in found(study.check(), "empty-member")[0].message
+
+
+def test_responses_that_are_their_own_fixtures_are_pointed_out(study):
+    assert not found(study.check(), "no-denominator")
+    study.edit("plan.toml", 'files = "fixtures.jsonl"', 'files = "responses/a.jsonl"')
+    study.edit("plan.toml", 'prompt = "question"\nlabels.topic = "topic"\n', "")
+    assert found(study.check(), "no-denominator")[0].severity == "warning"

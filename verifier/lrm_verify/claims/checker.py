@@ -161,7 +161,7 @@ class Checker:
             )
             tally.add(Finding("claim-mismatch", Severity.ERROR, message, self._file, advice=advice))
         if stored:
-            message = f"{result.name}: {listing(stored)} is a stored score, taken on trust"
+            message = f"{result.name}: it takes stored scores on trust: {listing(stored)}"
             advice = "Authors: return that score from the scorer."
             tally.add(
                 Finding("not-rescored", Severity.UNCHECKED, message, self._file, advice=advice)

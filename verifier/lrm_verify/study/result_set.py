@@ -1,5 +1,6 @@
 """Find a study's result sets and load what each one declares."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lrm_verify.archive import Snapshot
@@ -106,11 +107,17 @@ def check_layout(snapshot: Snapshot) -> list[Finding]:
 
 
 def check_files(snapshot: Snapshot, result_set: ResultSet, also_read: set[str]) -> list[Finding]:
-    """Point out data files that the plan passes over, and names that it splits by guessing."""
+    """Point out files that the plan passes over, splits by guessing, or reads for both sides."""
     if result_set.plan.of:
         return []
     matches = {match.file: match for match in (*result_set.fixtures, *result_set.responses)}
     findings = []
+    own_fixtures = len(matches) == len(result_set.responses)
+    if own_fixtures and _is_plain(result_set.plan.responses.format, matches):
+        message = "the fixtures come from the response files, so an item that they lack is unseen"
+        advice = "Authors: list every item in a fixture file of its own."
+        file = result_set.plan.file
+        findings.append(Finding("no-denominator", Severity.WARNING, message, file, None, advice))
     if ambiguous := [match for match in matches.values() if match.ambiguous]:
         labels = ", ".join(f"{name}={value}" for name, value in ambiguous[0].labels.items())
         message = f"the pattern fits this name in more than one way; it was read as {labels}"
@@ -125,3 +132,10 @@ def check_files(snapshot: Snapshot, result_set: ResultSet, also_read: set[str]) 
         message = f"the plan does not read {plural(len(unread), 'data file')}: {listing(unread)}"
         findings.append(Finding("unread-file", Severity.NOTE, message, result_set.plan.file))
     return findings
+
+
+def _is_plain(format: str | None, files: Iterable[str]) -> bool:
+    """A harness's log says what was planned, and its own reader checks that."""
+    if format is None:
+        return not all(file.lower().endswith(".eval") for file in files)
+    return format not in ("inspect", "lm-eval", "kaggle")
