@@ -4,9 +4,10 @@ import pytest
 import zstandard
 
 from archive.archive_kit import member, raw_zip, read_zip
+from builder import needs
 from fuzz import signers, targets, tools
 from lrm_verify.claims.printed import PrintedError, parse_printed
-from lrm_verify.errors import Refuted, UsageError
+from lrm_verify.errors import Refuted, Unchecked, UsageError
 from lrm_verify.signing.trust import load_trust
 
 TEXT = b"some text"
@@ -30,6 +31,36 @@ def test_whole_zstd_frames_of_every_kind_are_read():
     runs = bytes(400_000)  # several blocks, which repeat one byte
     body = SKIPPED_FRAME + CHECKED_FRAME + zstandard.compress(runs) + zstandard.compress(b"")
     assert read_zip(zstd_zip(body, TEXT + runs)) == [("a", TEXT + runs)]
+
+
+def with_directory_byte(at, value):
+    data = bytearray(raw_zip(member("s/a")))
+    data[data.index(b"PK\1\2") + at] = value
+    return bytes(data)
+
+
+@pytest.mark.parametrize("at", [28, 30, 32], ids=["name", "extra field", "comment"])
+def test_last_entry_cannot_reach_past_the_directory(at):
+    with pytest.raises(Refuted, match="does not end with its last member"):
+        read_zip(with_directory_byte(at, 7))
+
+
+@pytest.mark.parametrize(("at", "value"), [(6, 47), (6, 63), (7, 2)], ids=["4.7", "6.3", "VMS"])
+def test_member_that_unzip_would_pass_over_is_refused(at, value):
+    with pytest.raises(Unchecked, match="packed in a way"):
+        read_zip(with_directory_byte(at, value))
+
+
+@needs("unzip")
+def test_no_byte_of_a_directory_entry_makes_unzip_extract_something_else():
+    for at in range(46):
+        for value in (2, 47, 255):
+            targets.unzip_agrees(with_directory_byte(at, value))
+
+
+def test_end_mark_in_the_comment_is_refused():
+    with pytest.raises(Refuted, match="another end record"):
+        read_zip(raw_zip(member())[:-2] + b"\5\0aPK\5\6")
 
 
 def test_a_table_inside_a_quoted_cell_does_not_choose_the_delimiter():

@@ -24,6 +24,7 @@ from lrm_verify.text import shorten
 
 _UNICODE_PATH, _ASI_UNIX, _LIBARCHIVE_ATTRIBUTES = 0x7075, 0x756E, 0x6C78  # extra fields
 _DOS_LABEL, _DOS_FOLDER = 0x08, 0x10
+_VMS = 2  # as the system in "version needed"
 _FRESH_COPY = "Get a fresh copy, as 'lrm-verify seal' wrote it."
 
 
@@ -117,6 +118,8 @@ class ZipReader:
         after = at + z.END.size + comment
         if after > len(tail) or any(tail[after:]):  # tar pads with zeros
             raise self._unreadable("the zip is cut short, or something was appended to it")
+        if z.END_MARK in tail[at + z.END.size :]:
+            raise self._ambiguous("the zip's comment holds the start of another end record")
 
         end = base + at
         locator = end - z.LOCATOR.size
@@ -147,6 +150,8 @@ class ZipReader:
             fields = z.CENTRAL.unpack(header)
             version, flags, method, _, _, crc, packed, size = fields[2:10]
             name_length, extra_length, comment_length, _, _, attributes, offset = fields[10:]
+            if stream.tell() + name_length + extra_length + comment_length > len(data):
+                raise self._ambiguous("the directory does not end with its last member")
             raw_name = stream.read(name_length)
             name = self._decode(raw_name, flags)
             extra = self._extra(stream.read(extra_length), name, raw_name)
@@ -154,7 +159,7 @@ class ZipReader:
             size, packed, offset = self._widen(extra, name, size, packed, offset)
             if flags & z.ENCRYPTED:
                 raise self._unreadable(f"'{shorten(name)}' is encrypted")
-            if method not in (z.STORED, z.DEFLATE, z.ZSTD) or version & 0xFF > 63 or flags & 0x20:
+            if not _can_unpack(method, version) or flags & 0x20:
                 raise self._unreadable(
                     f"'{shorten(name)}' is packed in a way that we cannot read (method {method})"
                 )
@@ -251,6 +256,13 @@ class ZipReader:
             message = f"the member '{shorten(name)}' {message}"
         advice = f"Other tools could unpack other files from this zip. {_FRESH_COPY}"
         return Refuted("ambiguous-zip", message, self._label, advice=advice)
+
+
+def _can_unpack(method: int, version: int) -> bool:
+    """unzip passes over a member that asks for VMS, or for a version newer than 4.6."""
+    system, number = divmod(version, 256)
+    newest = {z.STORED: 46, z.DEFLATE: 46, z.ZSTD: 63}.get(method, -1)
+    return number <= newest and system != _VMS
 
 
 def _describes(descriptor: bytes, member: Member) -> bool:
