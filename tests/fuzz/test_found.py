@@ -88,3 +88,9 @@ def test_an_entry_that_openssh_reads_differently_is_refused(value):
     assert not tools.ssh_keygen_accepts(signature, signers.MESSAGE, entry)
     with pytest.raises(UsageError, match=r"zero byte|not closed"):
         load_trust([f"me {entry}"])
+
+
+def test_a_byte_order_mark_is_passed_over_only_between_json_texts():
+    assert targets.read("[1]\ufeff[]\ufeff[2]".encode(), format="json")[0] == [1, 2]
+    assert targets.read("[1,\ufeff2]".encode(), format="json") is None
+    assert targets.read('{"b":1,\ufeff"a":[]}'.encode(), format="json", records="a") is None

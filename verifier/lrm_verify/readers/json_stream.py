@@ -11,7 +11,8 @@ from lrm_verify.readers.reading import Batch, Reading
 from lrm_verify.readers.unpack import CHUNK
 from lrm_verify.text import show, suggest
 
-_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+_SPACE = re.compile(r"[ \t\r\n]*")
+_BETWEEN = re.compile(r"[ \t\r\n\ufeff]*")  # joined files keep each one's byte-order mark
 _TAIL = 16  # a token that ends this near to the buffer's end may go on in the next chunk
 
 
@@ -21,7 +22,7 @@ class JsonStream:
     def __init__(self, reading: Reading) -> None:
         self._reading, self._chunks = reading, reading.text()
         self._text, self._at, self._ended = "", 0, False
-        self._counted, self._line = 0, 1
+        self._counted, self._line, self._depth = 0, 1, 0
 
     @property
     def line(self) -> int:
@@ -32,7 +33,7 @@ class JsonStream:
     def peek(self) -> str:
         """The next character that is not white space, or "" at the end."""
         while True:
-            space = _SPACE.match(self._text, self._at)
+            space = (_SPACE if self._depth else _BETWEEN).match(self._text, self._at)
             assert space is not None
             self._at = space.end()
             if self._at < len(self._text) or self._ended:
@@ -84,14 +85,14 @@ class JsonStream:
 
     def _entries(self, opening: str, closing: str) -> Iterator[None]:
         self._take(opening)
-        if self.peek() == closing:
+        self._depth += 1
+        if ended := self.peek() == closing:
             self._at += 1
-            return
-        while True:
+        while not ended:
             self.peek()
             yield
-            if self._take("," + closing) == closing:
-                return
+            ended = self._take("," + closing) == closing
+        self._depth -= 1
 
     def _take(self, allowed: str) -> str:
         if not (found := self.peek()) or found not in allowed:
