@@ -14,7 +14,7 @@ from lrm_verify.pipeline.policy import Policy
 from lrm_verify.pipeline.policy_check import PolicyCheck
 from lrm_verify.progress import silent
 from lrm_verify.report.model import Check
-from lrm_verify.signing import NAMESPACE, Trust
+from lrm_verify.signing import NAMESPACE
 from lrm_verify.version import VERSION
 
 STOPPED = "worker-stopped"
@@ -98,17 +98,12 @@ class Job:
             content_digest,
             replace(terms.options, jobs=None, progress=None),  # type: ignore[arg-type]
             replace(terms.pins, trust=None),
-            _trust_now(terms.pins.trust),
+            terms.pins.trust and terms.pins.trust.standing(NAMESPACE),
             terms.roots,
             policy and policy.digest,
-            {name: _trust_now(trust) for name, trust in signers.items()},
+            {name: trust.standing(NAMESPACE) for name, trust in signers.items()},
         )
         return hashlib.sha256(ascii(facts).encode()).hexdigest()
-
-
-def _trust_now(trust: Trust | None) -> object:
-    """The entries and their standing, as a key can expire while its file stays the same."""
-    return trust and [(entry, entry.objection(NAMESPACE, trust._now)) for entry in trust._entries]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The command line. It parses and prints; each command has a module of its own."""
 
+import gc
 import io
 import os
 import signal
@@ -75,7 +76,11 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, _leave)
-    sys.exit(run(sys.argv[1:]))
+    # We make few cycles. Looking for them during imports and at exit costs a tenth of a small run.
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def _leave(number: int, _: Any) -> None:

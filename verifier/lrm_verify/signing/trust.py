@@ -64,6 +64,10 @@ class Trust:
         """Why lines that list this key do not accept it."""
         return [why for each in self._about(key) if (why := each.objection(namespace, self._now))]
 
+    def standing(self, namespace: str) -> list[tuple[object, str | None]]:
+        """Each line and any objection to it now: a key can expire while its file stays the same."""
+        return [(entry, entry.objection(namespace, self._now)) for entry in self._entries]
+
     def _about(self, key: PublicKey) -> list[_Entry]:
         fingerprint = key.fingerprint
         return [entry for entry in self._entries if entry.fingerprint == fingerprint]
