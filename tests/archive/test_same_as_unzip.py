@@ -15,7 +15,6 @@ from lrm_verify.limits import Limits
 NAME = "evidence/sums/claims.toml"
 
 
-@pytest.mark.xfail(reason="a last name that runs past the directory is accepted")
 @needs("unzip")
 def test_no_changed_header_byte_makes_unzip_extract_something_else(tmp_path):
     data = raw_zip(member("scorer/a.py"), member("scorer/b.py", b"other", method=0, body=b"other"))

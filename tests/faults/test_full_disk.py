@@ -57,13 +57,12 @@ def test_no_room_for_a_freeze(machine, study):
 
 
 @pytest.mark.parametrize("option", ["--html", "--receipt"])
-def test_no_room_for_a_report_keeps_the_earlier_one(machine, study, option):
-    study.write("claims.toml", CLAIMS * 100)
-    study.seal()
+def test_no_room_for_a_report_keeps_the_earlier_one(machine, sealed, option):
     for name in ("report", "report.sig"):
         (machine.root / name).write_text("earlier")
     before = machine.files()
-    refused(result := machine.run(study.zip, option, "report", room=LITTLE))
+    # A receipt is smaller than the sandbox's filter.
+    refused(result := machine.run(sealed.zip, option, "report", "--no-sandbox", room=500))
     assert result.stdout.startswith("VERIFIED")  # earned, and printed before the fault
     assert machine.files() == before
 

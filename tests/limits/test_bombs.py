@@ -143,7 +143,7 @@ def exponential_metrics(study):
 
 @meets("number_digits")
 def repeated_squaring(study):
-    metrics(study, f"accuracy * {'7' * 300}", "@ * @", 10)
+    metrics(study, "accuracy" + " * 1e300" * 4, "@ * @", 9)
 
 
 @meets("path_steps")
