@@ -26,6 +26,8 @@ def pipe(
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
+    # After freeing one large block, glibc keeps its heap instead of faulting it in for each item.
+    bytes(24 * MIB)
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(workers) as pool:
         for item in items:
