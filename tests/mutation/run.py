@@ -27,7 +27,8 @@ AREAS = {
     "checksum": "archive/checksums study/manifest study/freeze",
     "coverage": "readers/join readers/coverage",
     "claims": "claims/checker claims/matching claims/support claims/sealed_results claims/printed",
-    "glue": "pipeline/steps pipeline/one_set findings replay/rescore replay/drift",
+    "glue": "pipeline/steps pipeline/one_set findings replay/rescore replay/drift "
+    "replay/stored_scores",
 }
 FILES = {f"{name}.py": area for area, names in AREAS.items() for name in names.split()}
 # The quick tests that bear on these files. Leaving a test out can only add survivors.

@@ -51,6 +51,9 @@ class Forker:
             skipped = call.excinfo.errisinstance(pytest.skip.Exception)
             self.outcome = "skipped" if skipped else "failed"
 
+    def pytest_report_teststatus(self):
+        return "", "", ""  # no dots
+
     def run(self, jobs):
         """A job is a generator that yields trials, and is sent the results of each."""
         jobs, running = iter(jobs), {}

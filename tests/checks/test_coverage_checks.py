@@ -1,0 +1,166 @@
+"""Joining responses to fixtures, at the edges: the first row, rows that are no row, no lines."""
+
+import pytest
+
+from builder import codes, fixtures, found, responses, statuses
+from checks.check_kit import listed, said, store_scores
+from lrm_verify import Limits
+from lrm_verify.options import Options
+from lrm_verify.pipeline.steps import audit
+from lrm_verify.readers.columns import Blobs
+from lrm_verify.readers.formats import read_batches
+from lrm_verify.readers.reading import Batch
+
+A, ERROR = "responses/a.jsonl", {"error": "HTTP 503"}
+pytestmark = pytest.mark.usefixtures("script")
+
+
+def change_first(study, **fields):
+    study.write(A, [responses("a")[0] | fields, *responses("a")[1:]])
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        (ERROR, ["unchecked claim-unsupported", "unchecked error-row"]),
+        ({"prompt": "2+2?"}, ["error prompt-differs"]),
+        ({"prompt": None}, ["warning no-prompt"]),
+        ({"output": None}, ["warning no-output"]),
+    ],
+)
+def test_the_very_first_row_is_checked_like_any_other(study, fields, expected):
+    change_first(study, **fields)
+    assert sorted(listed(study.check().findings)) == expected
+
+
+def test_an_extra_error_harms_no_row(study):
+    study.append("responses/b.jsonl", [{"id": 9, "prompt": "9+9?"} | ERROR])
+    report = study.check()
+    assert (listed(report.findings), statuses(report)) == (["error extra-row"], ["match"] * 2)
+
+
+def test_a_retried_error_is_still_a_duplicate(study):
+    study.append(A, [responses("a")[0] | ERROR])
+    report = study.check()
+    assert report.claims[0].reason == "it rests on 1 duplicated row"
+    assert listed(found(report, "duplicate-row")) == ["error duplicate-row"]
+
+
+def test_a_response_with_no_fixture_takes_no_row_whatever_its_labels(study):
+    study.edit("plan.toml", 'error = "error"', 'labels.topic = "topic"')
+    study.append("responses/b.jsonl", [{"id": 9, "topic": "even"}])
+    with audit(study.root, Options(), None) as state:
+        assert listed(state.report().findings) == ["error extra-row"]
+        assert state.runs[0].rows.responses.rows[-1] == -1
+
+
+@pytest.mark.parametrize("side", ['prompt = "question"\n', 'prompt = "prompt"\n'])
+def test_prompts_are_compared_only_if_the_plan_names_both(study, side):
+    study.edit("plan.toml", side, "")
+    change_first(study, prompt="other")
+    assert study.check().findings == []
+
+
+def test_a_fixture_with_no_prompt_accuses_nobody(study):
+    study.write("fixtures.jsonl", [fixtures()[0] | {"question": None}, *fixtures()[1:]])
+    assert listed(study.check().findings) == ["warning no-prompt"] * 2
+
+
+def test_one_missing_row_is_one_finding(study):
+    study.write(A, responses("a")[1:])
+    assert said(study.check(), "missing-row") == ["item 1 (model=a) has no response"]
+
+
+def test_with_no_design_the_missing_are_items(study):
+    study.edit("plan.toml", '[design]\nmodel = ["a", "b"]', "")
+    study.edit("plan.toml", "{model}", "a")
+    study.write(A, responses("a")[2:])
+    study.write("claims.toml", "")
+    assert said(study.check(), "missing-row")[0] == "2 of 4 items have no response"
+
+
+def test_a_group_is_pointed_out_only_if_it_lost_a_member(study):
+    study.append("plan.toml", '[groups.kind]\nof = "topic"\nmembers.all = ["odd", "even"]\n')
+    assert study.check().findings == []
+    study.edit("plan.toml", '"even"]', '"even", "prime"]')
+    assert listed(study.check().findings) == ["warning empty-member"]
+
+
+@pytest.mark.parametrize(
+    ("file", "words"), [("fixtures.jsonl", "hold no record"), ("other.txt", "no file matches")]
+)
+def test_no_fixtures_is_no_evidence(study, file, words):
+    study.path("fixtures.jsonl").unlink()
+    study.write(file, "")
+    [message] = said(study.check(), "no-evidence")
+    assert words in message
+
+
+def test_a_fixture_in_two_files_is_a_duplicate(study):
+    study.edit("plan.toml", '"fixtures.jsonl"', '"fixtures*.jsonl"')
+    study.write("fixtures2.jsonl", fixtures()[:1])
+    assert codes(study.check(), "error") == {"duplicate-row"}
+
+
+def test_a_fixture_twice_in_a_labelled_file_is_a_duplicate(study):
+    study.edit("plan.toml", '"fixtures.jsonl"', '"fixtures/{task}.jsonl"')
+    study.write("fixtures/x.jsonl", fixtures() + fixtures()[:1])
+    assert codes(study.check(), "error") == {"duplicate-row"}
+
+
+def test_a_fixture_twice_under_one_label_is_a_duplicate(study):
+    study.edit("plan.toml", '"fixtures.jsonl"', '"fixtures/{task}/*.jsonl"')
+    study.edit("plan.toml", "responses/{model}", "responses/{task}/{model}")
+    for name in "ab":
+        study.write(f"fixtures/x/{name}.jsonl", fixtures())
+        study.write(f"responses/x/{name}.jsonl", responses(name))
+    assert codes(study.check(), "error") == {"duplicate-row"}
+
+
+def test_a_log_with_no_lines_is_named_without_one(study, monkeypatch):
+    def without_lines(reading):  # as some harnesses' logs are read
+        return (Batch(records, [0] * len(records)) for records, _ in read_batches(reading))
+
+    monkeypatch.setattr("lrm_verify.readers.fields.read_batches", without_lines)
+    study.append("fixtures.jsonl", fixtures()[:1])
+    study.append(A, [*responses("a")[1:2], {"id": 9}])
+    report = study.check()
+    findings = found(report, "duplicate-row") + found(report, "extra-row")
+    assert {finding.line for finding in findings} == {None}
+    assert findings[1].message.endswith("already has a response at evidence/sums/responses/a.jsonl")
+
+
+def test_a_stored_value_that_is_no_score_is_named(study):
+    store_scores(study)
+    study.edit(A, "false", "[0]")
+    assert [str(finding) for finding in study.check().findings] == [
+        f"evidence/sums/{A}:4: responses.recorded.correct: [0] is not a score"
+    ]
+
+
+def test_each_response_keeps_its_own_time_labels_and_artifacts(study):
+    study.edit("plan.toml", 'error = "error"', 'time = "t"\nartifacts = "made"\nlabels.host = "h"')
+    study.write("photo.png", "x")
+    change_first(study, t=7, made=["photo.png"], h="one")
+    with audit(study.root, Options(), None) as state:
+        kept = state.runs[0].rows.responses
+        assert kept.times == [7] + [None] * 7
+        assert kept.artifacts == {0: {"photo.png": "evidence/sums/photo.png"}}
+        assert (list(kept.labels), kept.labels["host"][0], kept.freezes) == (["host"], "one", None)
+
+
+@pytest.mark.parametrize(
+    ("limits", "what"), [({"rows": 7}, "the design's size"), ({"cells": 8}, "rows times labels")]
+)
+def test_too_large_a_design_is_refused_before_it_is_built(study, limits, what):
+    [message] = said(study.check(limits=Limits(**limits)), "limit-exceeded")
+    assert message.startswith(what)
+
+
+@pytest.mark.parametrize("last_line", ["", "{"], ids=["read", "unreadable"])
+def test_spooled_items_and_outputs_are_closed(study, monkeypatch, last_line):
+    closed = []
+    monkeypatch.setattr(Blobs, "close", lambda blobs: closed.append(blobs))
+    study.append(A, last_line)
+    study.check()
+    assert len(set(closed)) == 2
