@@ -77,7 +77,6 @@ def test_no_room_for_a_new_study(machine):
     assert machine.files() == before
 
 
-@pytest.mark.xfail(reason="the last flush fails, and Python exits with 120")
 @pytest.mark.parametrize("streams", [["stdout"], ["stdout", "stderr"]], ids="+".join)
 def test_no_room_for_the_report_itself(machine, sealed, streams):
     with open("/dev/full", "w") as full:

@@ -54,7 +54,6 @@ def test_interrupt_ends_a_scorer_that_hangs(machine, study, point, number):
     assert not study.path("CHECKSUMS").exists()
 
 
-@pytest.mark.xfail(reason="SIGHUP ends the command without unwinding")
 def test_closed_terminal_leaves_no_temporary_folder(machine, sealed):
     assert machine.run_to(*COUNTING, send(signal.SIGHUP), sealed.zip).returncode == 129
 

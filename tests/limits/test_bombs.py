@@ -70,7 +70,7 @@ def sparse_file(study):
 
 @meets("expansion")
 def gzip_bomb(study):
-    study.write("fixtures.jsonl.gz", gzip.compress(BLANK) * 200)
+    study.write("fixtures.jsonl.gz", gzip.compress(BLANK) * 15_000)
     study.edit("plan.toml", "fixtures.jsonl", "fixtures.jsonl.gz")
 
 
@@ -183,13 +183,11 @@ def test_study_is_refused_within_the_caps(study, name):
     assert_refused(capped("check", study.root, memory=memory), limit)
 
 
-@pytest.mark.xfail(reason="running out of memory on import is reported as scorer-failed")
 def test_scorer_that_is_hungry_on_import_meets_the_limit(study):
     study.append("scorer/marks.py", "table = bytes(400 << 20)\n")
     assert_refused(capped("check", study.root, "--limit", "scorer-memory=300M"), "scorer_memory")
 
 
-@pytest.mark.xfail(reason="exclusions are not metered")
 def test_exclusions_that_each_name_many_rows_are_metered(study):
     study.append("claims.toml", '[[excluded]]\nmodel = "b"\nreason = "Withdrawn"\n' * 1000)
     assert_refused(capped("check", study.root, "--limit", "cells=10K"), "cells")

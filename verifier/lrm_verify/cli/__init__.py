@@ -1,5 +1,6 @@
 """The command line. It parses and prints; each command has a module of its own."""
 
+import contextlib
 import gc
 import io
 import os
@@ -76,9 +77,17 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, _leave)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, _leave)  # unless under nohup
     # We make few cycles. Looking for them during imports and at exit costs a tenth of a small run.
     gc.set_threshold(100_000)
     status = run(sys.argv[1:])
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again as it exits, and end with 120
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            status = status or 3
     gc.freeze()
     sys.exit(status)
 
@@ -119,5 +128,6 @@ def run(arguments: list[str]) -> int:
 
 def _fail(message: str, status: int, advice: str | None = None) -> int:
     for line in filter(None, (f"Error: {message}", advice)):
-        print(printable(line), file=sys.stderr)
+        with contextlib.suppress(OSError):  # uncaught, it would exit with 1: refuted
+            print(printable(line), file=sys.stderr)
     return status

@@ -56,9 +56,10 @@ def command(
         )
     except Refused as refusal:
         show_report(refusal.report, as_json, everything)
-        no_token = any(finding.code == "timestamp-failed" for finding in refusal.report.findings)
+        faults = {"timestamp-failed", "io-error", "file-changed"}  # the flag cannot help with these
+        faulted = any(finding.code in faults for finding in refusal.report.findings)
         hint = " To seal a study with findings, add --allow-findings."
-        hint = "" if allow_findings or no_token else hint
+        hint = "" if allow_findings or faulted else hint
         say(f"Not sealed; nothing was written.{hint}", to_stderr=True)
         return refusal.report.exit_code
     show_report(report, as_json, everything)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from lrm_verify.errors import Unchecked
 from lrm_verify.findings import Finding, Severity, Tally
+from lrm_verify.limits import Limits
 from lrm_verify.readers.rows import Rows, State
 from lrm_verify.readers.selection import Selector
 from lrm_verify.study.labels import describe
@@ -24,8 +25,10 @@ class Oddities:
     no_output: list[int] = field(default_factory=list)
 
 
-def report_coverage(result_set: ResultSet, rows: Rows, oddities: Oddities, tally: Tally) -> None:
-    _exclude(result_set, rows, tally)
+def report_coverage(
+    result_set: ResultSet, rows: Rows, oddities: Oddities, tally: Tally, limits: Limits
+) -> None:
+    _exclude(result_set, rows, tally, limits)
     _report_missing(result_set, rows, tally)
     _report_empty_members(rows, tally)
     responses = rows.responses
@@ -78,11 +81,18 @@ def _at(file: str, line: int | None) -> str:
     return f"{file}:{line}" if line else file
 
 
-def _exclude(result_set: ResultSet, rows: Rows, tally: Tally) -> None:
+def _exclude(result_set: ResultSet, rows: Rows, tally: Tally, limits: Limits) -> None:
     published, known = result_set.published, result_set.plan.label_names
     if not published.exclusions:
         return
-    selector = Selector(rows, range(rows.size))
+    spent = 0
+
+    def spend(cells: int) -> None:
+        nonlocal spent
+        spent += cells
+        limits.check("cells", spent, "rows times exclusions", published.file)
+
+    selector = Selector(rows, range(rows.size), spend)
     for exclusion in published.exclusions:
         for name, values in sorted(exclusion.where):
             if name not in known:
@@ -95,6 +105,7 @@ def _exclude(result_set: ResultSet, rows: Rows, tally: Tally) -> None:
         if not (selected := selector.select(exclusion.where)):
             message = f"[[excluded]]: no row has {describe(exclusion.where)}"
             raise Unchecked("invalid-claim", message, published.file)
+        spend(len(selected) * 10)  # a row in a set takes the memory of ten cells
         for row in selected:
             rows.state[row] = State.EXCLUDED
         rows.exclusions.append((exclusion, frozenset(selected)))

@@ -33,7 +33,7 @@ def read_rows(result_set: ResultSet, context: Context, progress: Progress) -> Ro
     try:
         rows = join.read_fixtures(progress)
         join.read_responses(rows, progress)
-        report_coverage(result_set, rows, join.oddities, context.tally)
+        report_coverage(result_set, rows, join.oddities, context.tally, context.limits)
     except BaseException:
         join.fixtures.items.close()
         join.responses.outputs.close()

@@ -52,12 +52,12 @@ class Reading:
         """The file's bytes, under any gzip or zstd."""
         context, total = self.context, 0
         context.opened.add(self.file)
-        packed = context.snapshot.size(self.file)
         with context.snapshot.open(self.file) as stream:
             for chunk in unpacked_chunks(stream, self.file):
                 total += len(chunk)
                 context.unpacked += len(chunk)
-                self.limits.check_unpacked(packed, total, self.file)
+                # Against what was read so far, so that a long bomb is refused at its start.
+                self.limits.check_unpacked(stream.tell(), total, self.file)
                 self.limits.check("unpacked_bytes", context.unpacked, "the set's size", self.file)
                 yield chunk
 

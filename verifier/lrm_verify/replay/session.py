@@ -92,6 +92,8 @@ class Session:
         self._expect_progress()
         if (error := self._receive(1 << 16)) is not None:
             why, rule = shorten(str(error), 400), self._engine.package_rule
+            if why.startswith("MemoryError"):
+                raise self._options.limits.exceeded("scorer_memory", "the scorer's memory")
             if rule and why.startswith(("ImportError", "ModuleNotFoundError")):
                 why += f". {rule}"
             raise StoppedError(f"cannot be loaded: {why}")
