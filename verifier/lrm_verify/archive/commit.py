@@ -32,19 +32,19 @@ Changes = dict[str, str | None]  # each name's new digest, or None if the file i
 
 
 def check_output(folder: Path, output: Path | None) -> None:
-    """Refuse a place for the zip that is not a file, or is part of the study."""
+    """Refuse a place for an output that is not a file, or is part of the study."""
     if output is None:
         return
     with io_errors(output):
         if output.exists() and not output.is_file():
             kind = "a folder" if output.is_dir() else "not a plain file"
-            raise UsageError(f"{output} is {kind}; give a file name, such as archive.zip")
+            raise UsageError(f"{output} is {kind}; give the name of a file")
         reserved = {folded(name) for name in (*ENTRIES, _STAGING)}
         target = Path(os.path.realpath(output))
         for place in (target, *target.parents):
             both_exist = place.parent.exists() and folder.exists()
             if folded(place.name) in reserved and both_exist and place.parent.samefile(folder):
-                raise UsageError(f"{output} would be part of the study; write the zip elsewhere")
+                raise UsageError(f"{output} would be part of the study; write it elsewhere")
 
 
 def recover_seal(folder: Path) -> None:
