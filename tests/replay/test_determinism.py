@@ -126,3 +126,23 @@ def test_drift_between_the_engines_accuses_nobody(study, sealed_in, verified_in)
     assert report.verdict == "incomplete"
     assert codes(report) == {"score-drift", "claim-unsupported"}
     assert "WebAssembly" in found(report, "score-drift")[0].advice
+
+
+def test_drift_under_another_python_accuses_nobody(study):
+    study.seal()
+    study.edit("manifests/sums.json", '"python": "3.', '"python": "2.')
+    study.edit("manifests/sums.scores.jsonl", '"correct":[true', '"correct":[false')
+    study.sign_again()
+    report = study.verify()
+    assert report.verdict == "incomplete"
+    assert "--python" in found(report, "score-drift")[0].advice
+
+
+def test_a_files_name_cannot_carry_the_second_runs_seed(study, monkeypatch):
+    orders, draw = [], rescore._second_run
+    monkeypatch.setattr(rescore, "_second_run", lambda *a: orders.append(draw(*a)) or orders[-1])
+    study.write("scorer/one", "")
+    study.check()
+    study.path("scorer/one").rename(study.path("scorer/other"))
+    study.check()
+    assert orders[0] != orders[1]

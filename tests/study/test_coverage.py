@@ -199,4 +199,4 @@ def test_responses_that_are_their_own_fixtures_are_pointed_out(study):
     assert not found(study.check(), "no-denominator")
     study.edit("plan.toml", 'files = "fixtures.jsonl"', 'files = "responses/a.jsonl"')
     study.edit("plan.toml", 'prompt = "question"\nlabels.topic = "topic"\n', "")
-    assert found(study.check(), "no-denominator")[0].severity == "warning"
+    assert found(study.check(), "no-denominator")[0].severity == "note"

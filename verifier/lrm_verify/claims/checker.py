@@ -1,16 +1,17 @@
 """Check each claim of a result set. Every claim that is not a match gives a finding."""
 
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
 
+from lrm_verify.claims.caveats import Caveats
 from lrm_verify.claims.evaluator import CallFunction, Evaluator
 from lrm_verify.claims.exact import NoValueError, Number, as_float
 from lrm_verify.claims.matching import Status, compare, scale_of, worst
-from lrm_verify.claims.nodes import AuthorFunction, Constant, Leaf, Node, Operation
+from lrm_verify.claims.nodes import AuthorFunction, Leaf
+from lrm_verify.claims.noise import magnified
 from lrm_verify.claims.parser import Expression, ExpressionError, Parser
 from lrm_verify.claims.printed import Printed, PrintedError, format_fixed, parse_printed
 from lrm_verify.claims.result import ClaimResult
-from lrm_verify.claims.support import Support, SupportFinder
+from lrm_verify.claims.support import SupportFinder
 from lrm_verify.errors import Unchecked
 from lrm_verify.findings import Finding, Severity, Tally
 from lrm_verify.limits import Limits
@@ -24,7 +25,7 @@ _STEPS_PER_PART = 100  # of an expression, to parse and visit it
 
 
 def leaves_of(expressions: Iterable[Expression]) -> set[Leaf]:
-    return {node for each in expressions for node in each.root.walk() if isinstance(node, Leaf)}
+    return {leaf for each in expressions for leaf in each.root.leaves()}
 
 
 def unchecked_claim(result_set: ResultSet, claim: Claim, reason: str) -> ClaimResult:
@@ -50,6 +51,7 @@ class Checker:
         self.parser = Parser(result_set.plan, replay.columns, limits)
         self.evaluator = Evaluator(rows, replay.columns, call, limits)
         self.support = SupportFinder(self.evaluator)
+        self._caveats = Caveats(rows, replay.columns)
         self.scores_used: set[str] = set()  # by the claims checked so far
 
     def check_all(self, tally: Tally) -> list[ClaimResult]:
@@ -99,11 +101,13 @@ class Checker:
         self.scores_used |= self._scores_read(leaves)
         support = self.support.of(leaves)
         values, reason = self._values(expressions, numbers, claim)
+        reason = reason or magnified(expressions, self._replay.noisy)
         if support.flaws:
             flaws = (plural(count, f"{flaw} row") for flaw, count in support.flaws.items())
             reason = f"it rests on {' and '.join(flaws)}"
+        floats = any(map(self.evaluator.has_floats, self._scores_read(leaves)))
         statuses = [
-            Status.UNSUPPORTED if reason or value is None else compare(number, value, claim)
+            Status.UNSUPPORTED if reason or value is None else compare(number, value, claim, floats)
             for number, value in zip(numbers, values, strict=True)
         ]
         stored = self._stored_scores(leaves)
@@ -120,7 +124,7 @@ class Checker:
             not_applicable=support.not_applicable,
             excluded=support.excluded,
             reason=reason,
-            caveats=_caveats(claim, expressions, support, stored),
+            caveats=self._caveats.of(claim, numbers, expressions, support, stored),
             post_hoc=self._set.plan.of is not None,
             author_code=any(isinstance(leaf, AuthorFunction) for leaf in leaves),
         )
@@ -174,40 +178,3 @@ def _shown(number: Printed, value: Number | None) -> str:
     places = max(number.places, 0)
     exact_already = (value * 10**places).denominator == 1
     return format_fixed(value, places if exact_already else places + 2) + "%" * number.percent
-
-
-def _uses_constant(root: Node) -> bool:
-    """Whether a number that is not in the evidence takes part, as `x * 0 + 0.917` would."""
-    for node in root.walk():
-        if isinstance(node, Operation):
-            constants = [part for part in node.parts if isinstance(part, Constant)]
-            # `outcome == 'ok'` and `score == 1` only ask about the evidence.
-            asks = node.operator in ("==", "!=") and node.is_column and len(constants) == 1
-            if node.left == node.right or (constants and not asks):  # x / x is a constant too
-                return True
-    return False
-
-
-def _caveats(
-    claim: Claim, expressions: Sequence[Expression], support: Support, stored: list[str]
-) -> list[str]:
-    """Everything that the author declared and that could make a match cheaper."""
-    caveats = []
-    for expression in expressions:
-        if _uses_constant(expression.root):
-            definitions = "".join(f"; {name} = {text}" for name, text in expression.metrics.items())
-            caveats.append(f"computed as {expression.text}{definitions}")
-    entries = {leaf.name for leaf in leaves_of(expressions) if isinstance(leaf, AuthorFunction)}
-    caveats += [f"computed by the author's code, {entry}" for entry in sorted(entries)]
-    if claim.scale not in (None, Fraction(1), Fraction(100)):
-        caveats.append(f"scaled by {as_float(claim.scale):g}")
-    if claim.truncate:
-        caveats.append("truncated, not rounded")
-    if claim.tolerance:
-        caveats.append(f"within {float(claim.tolerance):g}")
-    if support.not_applicable:
-        caveats.append(f"{plural(support.not_applicable, 'row')} not applicable")
-    caveats += [f"{plural(n, 'row')} excluded: {why}" for why, n in support.excluded.items()]
-    if stored:
-        caveats.append(f"from stored scores: {listing(stored)}")
-    return caveats

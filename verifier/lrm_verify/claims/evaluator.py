@@ -73,6 +73,9 @@ class Evaluator:
             self._numbers[node] = self._to_number(node)
         return self._numbers[node]
 
+    def has_floats(self, score: str) -> bool:
+        return float in self._exact(score)[1]
+
     def spend(self, steps: int) -> None:
         self._steps += steps
         self._limits.check("expression_steps", self._steps, "the work of this set's claims")

@@ -8,6 +8,8 @@ from lrm_verify.claims.exact import Number
 from lrm_verify.claims.printed import Printed
 from lrm_verify.study.published import Claim
 
+_FLOAT_ERROR = Fraction(1, 2**51)
+
 
 class Status(StrEnum):
     """Best first."""
@@ -24,8 +26,18 @@ def scale_of(printed: Printed, claim: Claim) -> Fraction:
     return claim.scale or Fraction(100 if printed.percent else 1)
 
 
-def compare(printed: Printed, value: Number, claim: Claim) -> Status:
-    """`value` is already scaled."""
+def compare(printed: Printed, value: Number, claim: Claim, floats: bool = False) -> Status:
+    """`value` is already scaled. `floats` says that it comes from scores that are floats."""
+    status = _compare(printed, value, claim)
+    # A third is a little short as a float, which must not cost a figure its tie.
+    error = abs(value * _FLOAT_ERROR)
+    if status is Status.ROUNDING and floats and error * 1000 < printed.last_place:
+        nudged = value + (error if printed.value > value else -error)
+        return _compare(printed, nudged, claim)
+    return status
+
+
+def _compare(printed: Printed, value: Number, claim: Claim) -> Status:
     if abs(value - printed.value) <= claim.tolerance:
         return Status.MATCH
     units, wanted = value / printed.last_place, printed.value / printed.last_place

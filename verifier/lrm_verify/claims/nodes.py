@@ -25,6 +25,9 @@ class Node:
             yield (node := stack.pop())
             stack += reversed(node.parts)
 
+    def leaves(self) -> set["Leaf"]:
+        return {node for node in self.walk() if isinstance(node, Leaf)}
+
 
 @dataclass(frozen=True)
 class Constant(Node):

@@ -1,6 +1,7 @@
 """Turn one side's files into columns: ids, labels, and the other fields that the plan names."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,9 +15,11 @@ from lrm_verify.readers.reading import Batch, Context, Reading
 from lrm_verify.study.labels import as_text
 from lrm_verify.study.patterns import Match
 from lrm_verify.study.plan import Source
-from lrm_verify.text import plural, suggest
+from lrm_verify.text import plural, shorten, suggest
 
 _MAY_BE_EMPTY = {"error", "artifacts", "freeze"}
+_CHOOSES = re.compile(r"\[\?|\w\s*\(")  # a filter or a function
+_PICKS = re.compile(rf"{_CHOOSES.pattern}|\[\s*[-\d:]")  # or an index or a slice
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,21 @@ class FieldReader:
         if self._sample is not None and self._never_found:
             message = self._finds_nothing(min(self._never_found), self._sample, "any record")
             raise Unchecked("invalid-plan", message, source.plan_file)
+        if source.records and _PICKS.search(source.records):
+            message = (
+                f"{source.side}.records may skip records, uncounted: {shorten(source.records, 300)}"
+            )
+            advice = "Authors: take the whole list, and skip records with `where`."
+            self._context.tally.add(
+                Finding(
+                    "skipped-records", Severity.WARNING, message, source.plan_file, None, advice
+                )
+            )
+        if self.kept and _CHOOSES.search(output := source.paths.get("output", "")):
+            message = f"responses.output chooses what is scored: {shorten(output, 300)}"
+            self._context.tally.add(
+                Finding("chosen-output", Severity.NOTE, message, source.plan_file)
+            )
         if self.skipped:
             total = plural(self.kept + self.skipped, "record")
             message = f"{source.side}.where skips {self.skipped:,} of {total}: {source.where}"

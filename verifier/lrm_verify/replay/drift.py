@@ -15,7 +15,7 @@ from lrm_verify.readers import json_values
 from lrm_verify.readers.rows import Rows, State
 from lrm_verify.replay.rescore import Replay
 from lrm_verify.replay.scores import same_score
-from lrm_verify.text import show
+from lrm_verify.text import shorten, show
 
 _ROWS_PER_LINE = 1000
 _SCORED = bytes(ord("1" if state == State.OK else "0") for state in range(256))
@@ -44,6 +44,9 @@ def excuse_for_drift(then: Mapping[str, Any], now: Mapping[str, Any]) -> str | N
     if was_wasm != is_wasm:
         sandbox = "--sandbox wasm" if was_wasm else "the native sandbox, on Linux"
         return f"WebAssembly lacks parts of Python. To match the author's run, use {sandbox}."
+    python = (then["python"] or now["python"]).rpartition(".")[0]
+    if python != now["python"].rpartition(".")[0]:
+        return f"It was sealed under Python {shorten(python)}; pass one such with --python."
     return None
 
 

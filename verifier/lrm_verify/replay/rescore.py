@@ -28,6 +28,7 @@ _STRETCH = 2048
 class Replay:
     columns: dict[str, list[Score]] = field(default_factory=dict)  # a value on every row
     stored_only: frozenset[str] = frozenset()  # columns that no scorer gave
+    noisy: frozenset[str] = frozenset()  # scores whose last digits differed between the runs
     scored: int = 0
     scored_twice: int = 0
     compared: int = 0  # rows that also had a stored score
@@ -80,7 +81,7 @@ def _score_twice(rows: Rows, code: AuthorCode, entry: str, replay: Replay, tally
         ),
     ]
     run_scorer(code, entry, runs, "Scoring")
-    moved = _moved(first, second, sample)
+    moved, replay.noisy = _moved(first, second, sample)
     failed = sorted(first.failed.keys() - moved.keys())
     for row in moved:
         state[row] = State.UNSTABLE
@@ -114,7 +115,8 @@ def _second_run(sound: Sequence[int], code: AuthorCode) -> list[int]:
     """Drawn from the study's own bytes: the same on each machine, and not the author's choice."""
     snapshot = code.snapshot
     files = (*snapshot.names("evidence/"), *snapshot.names("scorer/"))
-    seed = hashlib.sha256("".join(snapshot.digests[file] for file in files).encode()).digest()
+    listed = "".join(f"{snapshot.digests[file]}{file}\n" for file in files)
+    seed = hashlib.sha256(listed.encode()).digest()
     size = len(sound) if code.options.thorough else min(len(sound), SECOND_RUN_ROWS)
     chance = random.Random(seed)
     chosen = chance.sample(range(len(sound)), size)
@@ -126,8 +128,11 @@ def _second_run(sound: Sequence[int], code: AuthorCode) -> list[int]:
     return list(map(sound.__getitem__, chosen))
 
 
-def _moved(first: Scores, second: Scores, sample: Sequence[int]) -> dict[int, str]:
-    """What changed between the runs, by row."""
+def _moved(
+    first: Scores, second: Scores, sample: Sequence[int]
+) -> tuple[dict[int, str], frozenset[str]]:
+    """What changed between the runs, by row; and the scores that changed by next to nothing."""
+    noisy = set()
     moved = {sample[at]: how for at, how in second.unstable.items()} | first.unstable
     failures = {sample[at]: why for at, why in second.failed.items()}
     for row in (first.failed.keys() & set(sample) if first.failed else set()) ^ failures.keys():
@@ -142,4 +147,6 @@ def _moved(first: Scores, second: Scores, sample: Sequence[int]) -> dict[int, st
         for row, one, other in zip(sample, ones, others, strict=True):
             if not same_score(one, other):
                 moved.setdefault(row, f"{name}={show(one)} on one run and {show(other)} on another")
-    return moved
+            elif one != other:
+                noisy.add(name)
+    return moved, frozenset(noisy)

@@ -23,6 +23,7 @@ class SetSummary:
     title: str = ""
     role: str | None = None
     of: str | None = None  # the original, for a diagnostic
+    sees: list[str] = field(default_factory=list)  # labels that the scorer is told
     freeze: str | None = None  # its digest
     freeze_signer: str | None = None
     freeze_holds: bool = False

@@ -31,7 +31,8 @@ def summarise(run: SetRun, timestamps: Mapping[str, "Timestamp"]) -> SetSummary:
     if run.result_set is None:
         return SetSummary(run.name)
     plan = run.result_set.plan
-    summary = SetSummary(run.name, plan.title, plan.role, plan.of)
+    sees = list(plan.scorer.sees) if plan.scorer else []
+    summary = SetSummary(run.name, plan.title, plan.role, plan.of, sees)
     if run.freeze:
         holds = all(finding.code != "changed-since-freeze" for finding in run.findings)
         summary = replace(

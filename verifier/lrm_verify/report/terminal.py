@@ -100,7 +100,8 @@ def set_traits(summary: SetSummary) -> str:
             f"{'frozen' if summary.freeze_holds else 'changed since freeze'} {summary.freeze[:12]}"
         )
     dated = summary.frozen_by and f"frozen no later than {summary.frozen_by}"
-    return ", ".join(filter(None, (role, frozen, dated)))
+    sees = f"scorer sees {shorten(' and '.join(summary.sees), 200)}" if summary.sees else None
+    return ", ".join(filter(None, (role, frozen, dated, sees)))
 
 
 def _sets_lines(report: Report, everything: bool) -> Iterator[Line]:

@@ -3,20 +3,17 @@
 These are warnings. A scorer that knows of this test can pass it, so read its source too.
 """
 
-import contextlib
-import re
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from lrm_verify.claims.set_run import SetRun
 from lrm_verify.errors import Problem
 from lrm_verify.findings import Finding, Severity
 from lrm_verify.readers.rows import Rows, Score, State
-from lrm_verify.readers.stored import stored_score
 from lrm_verify.replay.calls import Calls
 from lrm_verify.replay.runs import Run, run_scorer
 from lrm_verify.replay.scores import Scores, same_score
 from lrm_verify.replay.session import Request
+from lrm_verify.review.leaks import check_inputs
 from lrm_verify.text import listing, plural
 
 _SAMPLE = 24
@@ -34,7 +31,7 @@ def probe_scorer(run: SetRun) -> list[Finding]:
         return []
     used = {n: replay.columns[n] for n in sorted(run.checker.scores_used - replay.stored_only)}
     sample = _sample(sound, used)
-    findings = _shown_scores(rows, sample, used)
+    findings = check_inputs(rows, sample, used)
     try:
         blank, swapped = _score_altered(run, sample, _donors(rows, sample, used))
     except Problem as problem:
@@ -154,38 +151,3 @@ def _full_marks(used: Columns, blank: _Trial) -> int:
         and all(blank.score(name, at) == top for name, top in best.items())
         for at in range(len(blank.positions) if best else 0)
     )
-
-
-def _shown_scores(rows: Rows, sample: list[int], used: Columns) -> list[Finding]:
-    """Scores that stand, under their own name, in the item or output of every sampled row."""
-    paths, leaked = rows.plan.responses.recorded, []
-    shown = {row: [rows.item(row), rows.output(row)] for row in sample}
-    for name in dict.fromkeys([*paths, *used]):
-        keys = {name, *re.findall(r"[^\W\d]\w*", paths.get(name, ""))[-1:]}
-        stored = rows.responses.recorded.get(name)
-        values = {r: stored[rows.response_of[r]] if stored else used[name][r] for r in sample}
-        known = [row for row in sample if values[row] is not None]
-        if known and all(_holds(shown[row], keys, values[row]) for row in known):
-            leaked.append(name)
-    if not leaked:
-        return []
-    message = f"the stored score {listing(leaked)} is inside what the scorer is shown"
-    advice = (
-        "Authors: narrow fixtures.item and responses.output to the question and the raw answer."
-    )
-    return [Finding("score-in-input", Severity.WARNING, message, rows.plan.file, None, advice)]
-
-
-def _holds(shown: Any, keys: set[str], score: Score) -> bool:
-    stack = [(shown, False)]
-    while stack:
-        value, is_named = stack.pop()
-        if isinstance(value, dict):
-            stack += [(each, is_named or key in keys) for key, each in value.items()]
-        elif isinstance(value, list):
-            stack += [(each, is_named) for each in value]
-        elif is_named:
-            with contextlib.suppress(ValueError):
-                if same_score(stored_score(value), score):
-                    return True
-    return False

@@ -117,7 +117,7 @@ def check_files(snapshot: Snapshot, result_set: ResultSet, also_read: set[str]) 
         message = "the fixtures come from the response files, so an item that they lack is unseen"
         advice = "Authors: list every item in a fixture file of its own."
         file = result_set.plan.file
-        findings.append(Finding("no-denominator", Severity.WARNING, message, file, None, advice))
+        findings.append(Finding("no-denominator", Severity.NOTE, message, file, None, advice))
     if ambiguous := [match for match in matches.values() if match.ambiguous]:
         labels = ", ".join(f"{name}={value}" for name, value in ambiguous[0].labels.items())
         message = f"the pattern fits this name in more than one way; it was read as {labels}"
