@@ -6,6 +6,7 @@ import pytest
 
 from builder import found, statuses
 from checks.check_kit import listed, said, store_scores
+from lrm_verify.claims.checker import leaves_of
 from lrm_verify.claims.evaluator import Evaluator
 from lrm_verify.claims.printed import PrintedError, format_fixed, parse_printed
 from lrm_verify.options import Options
@@ -120,9 +121,17 @@ def test_all_the_work_for_a_claim_is_counted(study, script, monkeypatch):
         [expression] = checker.expressions(state.runs[0].result_set.published.claims[0])
         assert spent == [100, 100 * checker.parser.size]
         spent.clear()
-        checker.support.of({node for node in expression.root.walk() if hasattr(node, "name")})
+        checker.support.of(leaves_of([expression]))
     # Gaps in each slice; three unions, of 6, 2 and 6 rows; two excluded rows, looked at twice.
     assert sorted(spent) == [2, 3, 3, 4, 6, 6]
+
+
+def test_one_whole_slice_is_charged_for_no_union_and_no_gaps(study, monkeypatch):
+    with audit(study.root, Options(), None) as state:
+        checker, spent = state.runs[0].checker, []
+        expressions = checker.expressions(state.runs[0].result_set.published.claims[0])
+        monkeypatch.setattr(Evaluator, "spend", lambda _, steps: spent.append(steps))
+        assert (checker.support.of(leaves_of(expressions)).n, sum(spent)) == (4, 0)
 
 
 @pytest.mark.parametrize(
@@ -150,8 +159,14 @@ def test_a_number_is_read_in_the_light_of_its_neighbours(text, numbers):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("7" + " " * 1000, "too long"), ("7 ٣", "digits 0 to 9"), ("7,2.5", "ambiguous")],
-    ids=["long", "other digits", "comma"],
+    [
+        ("7" + " " * 1000, "too long"),
+        ("7 ٣", "digits 0 to 9"),
+        ("7,2.5", "ambiguous"),
+        ("0.91₂", "plain digits"),
+        ("1²5", "plain digits"),
+    ],
+    ids=["long", "other digits", "comma", "subscript", "raised digit"],
 )
 def test_a_print_that_needs_a_guess_is_refused_with_its_cause(text, cause):
     with pytest.raises(PrintedError, match=cause):

@@ -48,10 +48,10 @@ def test_a_retried_error_is_still_a_duplicate(study):
 
 def test_a_response_with_no_fixture_takes_no_row_whatever_its_labels(study):
     study.edit("plan.toml", 'error = "error"', 'labels.topic = "topic"')
-    study.append("responses/b.jsonl", [{"id": 9, "topic": "even"}])
+    study.append(A, [{"id": 9, "topic": "even"}])
     with audit(study.root, Options(), None) as state:
         assert listed(state.report().findings) == ["error extra-row"]
-        assert state.runs[0].rows.responses.rows[-1] == -1
+        assert state.runs[0].rows.responses.rows[4] == -1
 
 
 @pytest.mark.parametrize("side", ['prompt = "question"\n', 'prompt = "prompt"\n'])
@@ -155,6 +155,15 @@ def test_each_response_keeps_its_own_time_labels_and_artifacts(study):
 def test_too_large_a_design_is_refused_before_it_is_built(study, limits, what):
     [message] = said(study.check(limits=Limits(**limits)), "limit-exceeded")
     assert message.startswith(what)
+
+
+def test_the_work_of_exclusions_adds_up_to_a_limit(study):
+    exclusion = '[[excluded]]\nitem = 1\nreason = "r"\n'
+    study.append("claims.toml", exclusion)
+    assert said(study.check(limits=Limits(cells=2000)), "limit-exceeded") == []
+    study.append("claims.toml", exclusion * 100)
+    [message] = said(study.check(limits=Limits(cells=2000)), "limit-exceeded")
+    assert message.startswith("rows times exclusions")
 
 
 @pytest.mark.parametrize("last_line", ["", "{"], ids=["read", "unreadable"])

@@ -114,7 +114,9 @@ def test_only_sound_scores_of_the_scorer_are_sealed(study, script):
 def test_drift_refutes_and_is_not_blamed_on_the_manifest_too(study, script):
     study.seal()
     script.both("a4", {"correct": True})
-    assert listed(study.verify().findings) == ["error score-drift", "error claim-mismatch"]
+    findings = study.verify().findings
+    assert listed(findings) == ["error score-drift", "error claim-mismatch"]
+    assert "depends on its machine" in findings[0].advice
 
 
 @pytest.mark.parametrize("other", [{"packages": {"numpy": "2.0"}}, {"platform": "wasi"}])

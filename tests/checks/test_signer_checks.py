@@ -57,6 +57,8 @@ def test_only_lines_that_object_give_a_reason():
         (key_of(bytes(32)).line, "anybody can sign for"),
         (f"-----BEGIN PUBLIC KEY-----\n{KEY.line}", "ssh-keygen -i converts it"),
         (f"{KEY.line}\nwords", "a fingerprint or an allowed_signers entry"),
+        (f"me\0 {KEY.line}", "zero byte"),
+        (f'me namespaces="git\\" {KEY.line}', "not closed"),
         (f'"" {KEY.line}', "names nobody"),
         (f'"me {KEY.line}', "not closed"),
         (f"me namespaces {KEY.line}", "exactly one value"),

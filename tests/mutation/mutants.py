@@ -98,15 +98,17 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_BoolOp(self, node):
-        plain, result = copy.deepcopy(node.values), node
-        decisive = isinstance(node.op, ast.Or)
-        for at, operand in enumerate(plain):
+        """An operand is still evaluated, but does not decide. The last is left out altogether."""
+        others = copy.deepcopy(node.values[:-1])
+        for at, operand in enumerate(node.values):
             number = self.new(operand, f"drop the operand `{_brief(operand)}`")
-            node.values[at] = _probe("operand", number, decisive, self.visit(node.values[at]))
-            rest = plain[:at] + plain[at + 1 :]
-            without = ast.BoolOp(node.op, rest) if len(rest) > 1 else rest[0]
-            result = ast.IfExp(_is_on(number), without, result)
-        return result
+            if isinstance(operand, ast.Constant):  # `line or None` matters though None is false
+                node.values[at] = _probe("reached", number, operand)
+            else:
+                decisive = isinstance(node.op, ast.Or)
+                node.values[at] = _probe("operand", number, decisive, self.visit(operand))
+        without = ast.BoolOp(node.op, others) if len(others) > 1 else others[0]
+        return ast.IfExp(_is_on(number), without, node)
 
     def visit_Compare(self, node):
         plain, result = copy.deepcopy(node), self.generic_visit(node)

@@ -12,6 +12,11 @@ def condition(never, always, value):
 def operand(number, decisive, value):
     if bool(value) == decisive:
         touched.add(number)
+    return not decisive if on == number else value
+
+
+def reached(number, value):
+    touched.add(number)
     return value
 
 
