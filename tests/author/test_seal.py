@@ -154,3 +154,10 @@ def test_we_accept_an_openssh_signature(study, tmp_path, kind):
     report = study.verify(signer=f"{key}.pub", digest=digest)
     assert report.verdict == "verified"
     assert sorted(signer.pinned for signer in report.signers) == [False, True]
+
+
+def test_init_gives_an_existing_study_the_blocks_and_no_example(study):
+    written = lrm_verify.init(study.root).files
+    assert {path.parent for path in written} == {study.path("scorer/lrm_scorer")}
+    with pytest.raises(lrm_verify.UsageError, match="a study already"):
+        lrm_verify.init(study.root)

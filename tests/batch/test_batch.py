@@ -164,6 +164,9 @@ def test_resume_redoes_only_what_is_torn_or_changed(inbox, ran):
     assert names(ran) == ["a.zip", "b"]
     assert batch(inbox / "c.zip") == 0
     assert (names(ran), list(lines())) == ([], ["c.zip"])
+    assert list(lines("out.jsonl.old")) == ["a.zip", "b"]
+    assert batch(inbox / "b") == 1
+    assert list(lines("out.jsonl.old")) == ["a.zip", "b", "c.zip"]
 
 
 def test_a_result_is_reused_only_under_the_same_terms(inbox, tmp_path, ran, monkeypatch):

@@ -115,3 +115,9 @@ def test_an_output_chosen_among_attempts_is_noted(study):
         study.write(f"responses/{model}.jsonl", rows)
     study.edit("plan.toml", 'output = "output"', 'output = "tries[?ok] | [0].text"')
     assert "tries[?ok]" in found(study.check(), "chosen-output")[0].message
+
+
+@pytest.mark.parametrize(("printed", "hinted"), [("75", True), ("76", False)])
+def test_a_percentage_without_its_sign_is_refuted_with_a_hint(study, printed, hinted):
+    study.claim(printed, "accuracy(model='a')")
+    assert ("scale = 100" in found(study.check(), "claim-mismatch")[0].advice) == hinted

@@ -195,3 +195,9 @@ def test_prompts_from_a_template_are_no_ids(start):
     started = start({"a.jsonl": responses}, {"key.jsonl": without(rows(), "id", "output")})
     assert (started.codes, started.figures) == (set(), [0.75])
     assert "by their position" in started.notes
+
+
+def test_an_unknown_name_for_the_key_is_said_and_accents_leave_the_sets_name(start):
+    started = start({"résultat 1.jsonl": without(rows(gt="Paris"), "answer")})
+    assert "No field looks like an answer key" in started.notes
+    assert started.report.sets[0].name == "resultat-1"

@@ -90,7 +90,8 @@ def test_a_failure_names_the_row_and_the_scorers_line(study):
     report = study.check()
     assert str(failure(report)) == (
         "evidence/sums/responses/a.jsonl:3: the scorer failed on item 3 (model=a): "
-        "KeyError: 'x' (scorer/marks.py:4)"
+        "KeyError: 'x' (scorer/marks.py:4); "
+        "the item's keys are ['id', 'topic', 'question', 'answer']"
     )
     assert statuses(report) == ["unsupported", "match"]
 
@@ -137,7 +138,7 @@ def test_forged_replies_are_only_data(study, reply):
         (SCORER, "marks:scroe", "no attribute 'scroe'"),
         (SCORER, "mark:score", "did you mean 'marks'?"),
         (SCORER, "operator:eq", "scorer/operator.py is not there"),
-        ("import lrm_scorer.answers", "marks:score", "copy lrm_scorer there"),
+        ("import lrm_scorer.answers", "marks:score", "init DIR' adds it"),
     ],
 )
 def test_a_scorer_that_cannot_be_loaded(study, source, entry, words):
@@ -242,3 +243,12 @@ def test_artifacts_reach_the_scorer_as_bytes_without_their_folders(study):
     report = study.check()
     assert [claim.recomputed for claim in report.claims] == [[100], [0]]
     assert codes(report, "warning") == {"missing-artifact"}
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [("item['gold']", "keys are ['id', 'topic'"), ("open('x', 'w')", "allows no writes")],
+)
+def test_a_common_mistake_in_a_scorer_gets_a_hint(study, line, words):
+    study.write("scorer/marks.py", f"def score(item, output):\n    {line}\n")
+    assert words in found(study.check(), "scorer-failed")[0].message

@@ -88,6 +88,9 @@ def test_rows_are_filtered_by_label(study, explain):
     study.claim("62.5%", "accuracy")
     text = explain("C", "--where", "model=b", "--where", "item=1", "--where", "item=4")
     assert row_heads(text) == ["item 4 (model=b): wrong", "item 1 (model=b): ok"]
+    text = explain("C", "--where", "outcome=wrong", "--where", "model=a")
+    assert row_heads(text) == ["item 4 (model=a): wrong"]
+    assert len(row_heads(explain("C", "--where", "correct=false"))) == 3
     assert (len(row_heads(explain("C"))), len(row_heads(explain("C", "--all")))) == (5, 8)
 
 

@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
-from builder import codes, found
+import lrm_verify
+from builder import ROOT, codes, found
 from lrm_verify.report.terminal import report_lines
 
 PLAN = 'title = "Lenient"\nof = "sums"\n[scorer]\nentry = "lenient:score"\n'
@@ -45,3 +48,12 @@ def test_a_diagnostic_cannot_pass_for_an_original(diagnosed, plan, words):
 def test_a_diagnostic_cannot_stand_in_for_an_original_that_claims_nothing(diagnosed):
     diagnosed.path("claims.toml").unlink()
     assert codes(diagnosed.check()) == {"no-claims"}
+
+
+def test_the_terminal_shows_a_diagnostics_figure_only_beside_its_original():
+    lines = list(map(str, report_lines(lrm_verify.check(ROOT))))
+    original, later = (
+        next(at for at, line in enumerate(lines) if re.search(rf"^match .* {figure} ", line))
+        for figure in ("0.333", "1.000")
+    )
+    assert 0 < later - original < 5

@@ -143,3 +143,30 @@ def test_a_mistake_is_not_frozen(study, name, old, new):
     with pytest.raises(lrm_verify.Refused):
         freeze(study)
     assert not study.path("manifests/").exists()
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "code"),
+    [
+        ("scorer/marks.py", "output):", "output)", "scorer-failed"),
+        ("scorer/marks.py", "def score", "import lrm_scorer\ndef score", "scorer-failed"),
+        ("scorer/marks.py", "def score", "def mark", "scorer-failed"),
+        ("plan.toml", "mean(correct)", "mean(correct", "invalid-plan"),
+        ("plan.toml", "mean(correct)", "meen(correct)", "invalid-plan"),
+        ("plan.toml", "mean(correct)", "mean(correct, by=topik)", "invalid-plan"),
+    ],
+)
+def test_what_could_never_verify_is_found_before_the_run(study, file, old, new, code):
+    for model in "ab":
+        study.path(f"responses/{model}.jsonl").unlink()
+    study.edit(file, old, new)
+    with pytest.raises(lrm_verify.Refused) as refusal:
+        lrm_verify.freeze(study.root, "sums")
+    assert codes(refusal.value.report) == {code}
+    assert code in codes(study.check())
+
+
+def test_a_package_that_this_machine_lacks_does_not_stop_a_freeze(study):
+    study.edit("plan.toml", 'marks:score"', 'marks:score"\nrequires = ["absent-package"]')
+    study.edit("plan.toml", "[metrics]", '[metrics]\ncorrect = "mean(correct)"')
+    assert "scorer-untried" in codes(lrm_verify.freeze(study.root, "sums"), "warning")

@@ -1,9 +1,10 @@
 """Freeze a result set: sign its plan, fixtures and scorer before any model is called."""
 
 import hashlib
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Unpack
 
 from lrm_verify.archive import Snapshot, open_archive, write_atomically
 from lrm_verify.archive.atomic import io_errors
@@ -11,19 +12,18 @@ from lrm_verify.archive.interrupts import uninterrupted
 from lrm_verify.author.keys import Passphrase, key_notes
 from lrm_verify.author.refusal import Refused
 from lrm_verify.author.stamp import check_authority, token_for
-from lrm_verify.errors import UsageError
+from lrm_verify.claims.parser import check_metrics
+from lrm_verify.errors import Unchecked, UsageError
 from lrm_verify.findings import Finding, Severity, Verdict, verdict_of
-from lrm_verify.limits import Limits
-from lrm_verify.options import StrPath, existing
-from lrm_verify.pipeline.state import as_findings
-from lrm_verify.progress import silent
+from lrm_verify.options import Options, RunOptions, StrPath, existing
+from lrm_verify.pipeline.state import Audit, as_findings
 from lrm_verify.readers.join import read_fixtures
 from lrm_verify.readers.reading import Context
-from lrm_verify.replay.author_code import check_entry
+from lrm_verify.replay.author_code import AuthorCode, check_entry
 from lrm_verify.report.model import Report
 from lrm_verify.signing import load_key
 from lrm_verify.study.freeze import FREEZE_NAMESPACE, format_freeze, freeze_file
-from lrm_verify.study.plan import Function
+from lrm_verify.study.plan import Function, Plan
 from lrm_verify.study.result_set import SCORER, ResultSet, load_set, set_names
 from lrm_verify.text import suggest
 
@@ -44,20 +44,21 @@ def freeze(
     passphrase: Passphrase = None,
     replace: bool = False,
     timestamp: str | None = None,
-    limits: Limits | None = None,
+    **options: Unpack[RunOptions],
 ) -> Frozen:
     """Write manifests/NAME.freeze.json and its signature; `timestamp` is an authority's URL.
 
     Raises Refused, and changes nothing, for an unsound plan or when no timestamp can be had.
     """
     check_authority(timestamp)
-    root, limits = existing(folder, folder=True), limits or Limits()
+    root, run = existing(folder, folder=True), Options(**options)
+    limits = run.limits
     findings: list[Finding] = []
     with as_findings(findings), open_archive(root, limits) as snapshot:
         if name not in (names := set_names(snapshot)):
             raise UsageError(f"{root} has no set '{name}'{suggest(name, names)}")
         found = load_set(snapshot, name, limits)
-        findings += _check_before_freezing(snapshot, found, limits)
+        findings += _check_before_freezing(snapshot, found, run)
         if verdict_of(findings) is Verdict.VERIFIED:
             statement = _statement(snapshot, found, replace)
             signing_key = load_key(None if key is None else Path(key), passphrase)
@@ -71,18 +72,38 @@ def freeze(
     raise Refused(Report(str(root), findings, sealed=False))
 
 
-def _check_before_freezing(snapshot: Snapshot, found: ResultSet, limits: Limits) -> list[Finding]:
+def _check_before_freezing(snapshot: Snapshot, found: ResultSet, options: Options) -> list[Finding]:
     """A mistake that is frozen cannot be mended, so find what can be found now."""
-    plan, context = found.plan, Context(snapshot, limits)
-    read_fixtures(found, context, silent).close()
+    plan, context = found.plan, Context(snapshot, options.limits)
+    read_fixtures(found, context, options.progress).close()
     entries = [each.entry for each in plan.metrics.values() if isinstance(each, Function)]
-    for entry in entries + ([plan.scorer.entry] if plan.scorer else []):
-        check_entry(entry, snapshot, snapshot.names(SCORER), plan.file)
-    findings = context.tally.findings
+    entries += [plan.scorer.entry] if plan.scorer else []
+    findings = [*context.tally.findings, *check_metrics(plan, options.limits)]
+    findings += _try_code(snapshot, plan, entries, options)
     if found.responses:
         message = "responses are already there; a freeze made now records that"
         findings.append(Finding("late-freeze", Severity.WARNING, message, found.responses[0].file))
     return findings
+
+
+def _try_code(
+    snapshot: Snapshot, plan: Plan, entries: list[str], options: Options
+) -> list[Finding]:
+    """What only this machine lacks is no reason to refuse a freeze."""
+    files = snapshot.names(SCORER)
+    for entry in entries:
+        check_entry(entry, snapshot, files, plan.file)
+    engine = Audit("", options, sealed=False).engine
+    with closing(AuthorCode(snapshot, files, plan, engine, options)) as code:
+        try:
+            for entry in entries:
+                code.try_loading(entry)
+        except Unchecked as problem:
+            if problem.finding.code not in ("no-sandbox", "missing-package"):
+                raise
+            message = f"the scorer was frozen untried: {problem.finding.message}"
+            return [Finding("scorer-untried", Severity.WARNING, message, plan.file)]
+    return []
 
 
 def _statement(snapshot: Snapshot, found: ResultSet, replace: bool) -> bytes:

@@ -3,6 +3,7 @@
 import contextlib
 import re
 import textwrap
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
@@ -103,7 +104,8 @@ def _add(draft: Draft, root: Path, files: dict[str, Content]) -> list[str]:
     def is_free(file: str) -> bool:
         return file not in files and not (root / file).exists()
 
-    stem = re.sub(r"[^a-z0-9_]+", "-", draft.name.lower())[:60].strip("-_") or "results"
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", draft.name))  # no accents
+    stem = re.sub(r"[^a-z0-9_]+", "-", bare.lower())[:60].strip("-_") or "results"
     name = _first_free(
         stem, "-", lambda n: is_free(f"evidence/{n}") and is_free(f"evidence/{n}/plan.toml")
     )

@@ -22,6 +22,7 @@ def init(
 ) -> Started:
     """Add result sets made from `logs`; with none, a small scripted one that passes `check`.
 
+    A study that has sets gets no example, only the scoring blocks.
     `fixtures` are the author's own, for logs that hold no answer key.
     """
     root, notes = Path(folder), list[str]()
@@ -32,8 +33,12 @@ def init(
         files, notes = files_from_logs(root, given, keys, limits or Limits())
     elif keys:
         raise UsageError("fixtures go with logs; name those with --from")
-    else:
+    elif not any(root.glob("evidence/*/plan.toml")):
         files = _example()
+    elif scoring_blocks(root):  # an example's claims must not join a real study's
+        files = {}
+    else:
+        raise UsageError(f"{root} is a study already; add a set with --from, or by hand")
     return Started(write_new(root, files | scoring_blocks(root)), notes)
 
 

@@ -6,6 +6,7 @@
 """
 
 import contextlib
+import itertools
 import json
 import os
 import sys
@@ -89,6 +90,14 @@ class Journal:
 
     def lines(self, paths: Iterable[str]) -> Iterator[Line]:
         return map(self.__getitem__, paths)
+
+    def set_aside(self, wanted: Iterable[str], target: Path) -> int:
+        """Copy the lines of all other submissions to `target`, and say how many there are."""
+        if others := sorted(self._offsets.keys() - set(wanted)):
+            with Journal(target) as old:
+                earlier = old.lines(sorted(old._offsets.keys() - set(others)))
+                old.replace(itertools.chain(earlier, self.lines(others)))
+        return len(others)
 
     def add(self, line: Line) -> None:
         with io_errors(self._path):

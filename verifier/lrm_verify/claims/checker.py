@@ -8,7 +8,7 @@ from lrm_verify.claims.exact import NoValueError, Number, as_float
 from lrm_verify.claims.matching import Status, compare, scale_of, worst
 from lrm_verify.claims.nodes import AuthorFunction, Leaf
 from lrm_verify.claims.noise import magnified
-from lrm_verify.claims.parser import Expression, ExpressionError, Parser
+from lrm_verify.claims.parser import Expression, ExpressionError, Parser, check_metrics
 from lrm_verify.claims.printed import Printed, PrintedError, format_fixed, parse_printed
 from lrm_verify.claims.result import ClaimResult
 from lrm_verify.claims.support import SupportFinder
@@ -17,6 +17,7 @@ from lrm_verify.findings import Finding, Severity, Tally
 from lrm_verify.limits import Limits
 from lrm_verify.readers.rows import Rows, State
 from lrm_verify.replay.rescore import Replay
+from lrm_verify.study.labels import describe
 from lrm_verify.study.published import Claim
 from lrm_verify.study.result_set import ResultSet
 from lrm_verify.text import listing, plural, shorten
@@ -57,7 +58,9 @@ class Checker:
     def check_all(self, tally: Tally) -> list[ClaimResult]:
         claims, state = self._set.published.claims, self.evaluator.rows.state
         if State.OK not in state and State.UNSTABLE not in state:
-            # With no scores, even their names are unknown, so the expressions cannot be judged.
+            # With no scores, even their names are unknown, so the claims cannot be judged.
+            for finding in check_metrics(self._set.plan, self._limits):
+                tally.add(finding)
             if claims:
                 message = f"no row was scored, so {plural(len(claims), 'claim')} went unchecked"
                 tally.add(Finding("claim-unsupported", Severity.UNCHECKED, message, self._file))
@@ -120,6 +123,7 @@ class Checker:
             shown=", ".join(map(_shown, numbers, values)) if set(values) != {None} else "",
             expressions=list(claim.values),
             metrics={name: text for each in expressions for name, text in each.metrics.items()},
+            slices=sorted({describe(leaf.where) for leaf in leaves}),
             n=support.n,
             not_applicable=support.not_applicable,
             excluded=support.excluded,
@@ -128,7 +132,11 @@ class Checker:
             post_hoc=self._set.plan.of is not None,
             author_code=any(isinstance(leaf, AuthorFunction) for leaf in leaves),
         )
-        self._report(result, stored, tally)
+        percent = result.status is Status.MISMATCH and all(
+            value is not None and compare(number, value * 100, claim) is Status.MATCH
+            for number, value in zip(numbers, values, strict=True)
+        )
+        self._report(result, stored, percent, tally)
         return result
 
     def _values(
@@ -154,7 +162,7 @@ class Checker:
         stored = self._replay.stored_only if self._set.plan.scorer else frozenset()
         return sorted(stored & self._scores_read(leaves))
 
-    def _report(self, result: ClaimResult, stored: list[str], tally: Tally) -> None:
+    def _report(self, result: ClaimResult, stored: list[str], percent: bool, tally: Tally) -> None:
         if result.status is Status.UNSUPPORTED:
             message = f"{result.name}: {result.reason}"
             tally.add(Finding("claim-unsupported", Severity.UNCHECKED, message, self._file))
@@ -163,6 +171,8 @@ class Checker:
             advice = (
                 "Authors: correct the published figure, or the expression if it misdescribes it."
             )
+            if percent:
+                advice = "Authors: it matches as a percentage; print a % sign, or add scale = 100."
             tally.add(Finding("claim-mismatch", Severity.ERROR, message, self._file, advice=advice))
         if stored:
             message = f"{result.name}: it takes stored scores on trust: {listing(stored)}"

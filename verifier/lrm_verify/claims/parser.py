@@ -4,7 +4,7 @@ import ast
 import functools
 import math
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from lrm_verify.claims.exact import PASS_REDUCERS, REDUCERS, exact
@@ -17,8 +17,9 @@ from lrm_verify.claims.nodes import (
     Reduction,
     ScoreColumn,
 )
+from lrm_verify.findings import Finding, Severity
 from lrm_verify.limits import Limits
-from lrm_verify.study.labels import Where, where
+from lrm_verify.study.labels import EVERYWHERE, Where, where
 from lrm_verify.study.plan import Function, Plan
 from lrm_verify.text import shorten, suggest
 
@@ -53,6 +54,23 @@ class _Scope:
     inside: tuple[str, ...] = ()  # the metrics being written out
     wants_column: bool = False
     depth: int = 0
+
+
+class _AnyName(frozenset[str]):
+    def __contains__(self, name: object) -> bool:
+        return True
+
+
+def check_metrics(plan: Plan, limits: Limits) -> Iterator[Finding]:
+    """The mistakes that show before any row is scored, when any name could still be a score."""
+    parser = Parser(plan, _AnyName(), limits)
+    for name, metric in plan.metrics.items():
+        try:
+            if not isinstance(metric, Function):
+                parser.size = 0
+                parser._source(metric, _Scope(metric, EVERYWHERE, inside=(name,)))
+        except ExpressionError as error:
+            yield Finding("invalid-plan", Severity.UNCHECKED, f"metrics.{name}: {error}", plan.file)
 
 
 class Parser:

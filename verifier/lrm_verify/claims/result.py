@@ -15,6 +15,7 @@ class ClaimResult:
     shown: str  # the same, written with two more places than the print
     expressions: list[str]
     metrics: dict[str, str] = field(default_factory=dict)  # the definitions that they use
+    slices: list[str] = field(default_factory=list)  # the rows that they read; "" is all
     n: int = 0
     not_applicable: int = 0
     excluded: dict[str, int] = field(default_factory=dict)  # rows, by reason

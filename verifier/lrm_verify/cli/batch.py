@@ -99,9 +99,11 @@ def command(
     submissions, skipped = find_submissions(paths)
     inputs = [*filter(None, [policy]), *(signer or ()), *tsa_root]
     _check_outputs([jsonl, csv, junit], html, submissions, inputs)
-    _mention(skipped, [*filter(None, [jsonl, csv, junit, html]), *inputs])
+    _mention(skipped, [*filter(None, [jsonl, f"{jsonl}.old", csv, junit, html]), *inputs])
     pages = None if html is None else Pages(Path(html))
     with Journal(Path(jsonl)) as journal:
+        if count := journal.set_aside(submissions, Path(f"{jsonl}.old")):
+            say(f"Moved {plural(count, 'other result')} to {jsonl}.old", to_stderr=True)
         rows, reused = run_batch(submissions, terms, journal, pages, execute, options.progress)
     for file, render in ((csv, as_csv), (junit, as_junit)):
         if file:
@@ -156,7 +158,7 @@ def _summary(rows: list[Row], reused: int) -> Iterator[Line]:
             yield marked(row.verdict, row.path)
     sharing, named = [], set[str]()
     for row in rows:
-        if not named.issuperset(row.shares) or (row.shares and row.path not in named):
+        if not named.issuperset(row.shares):
             sharing.append(row)
             named.update(row.shares, [row.path])
     for row in sharing[:_LISTED]:

@@ -71,7 +71,7 @@ def command(
             show(finding_lines(chosen.run.findings), to_stderr=True)
             return report.exit_code or 3
         reader = RowReader(chosen.run)
-        rows = reader.ordered(narrowed(reader.rows, traced.rows, filters))
+        rows = reader.ordered(narrowed(chosen.run, traced.rows, filters))
         if target is None:
             show(row_lines(reader, rows, everything))
             return 0

@@ -5,8 +5,8 @@ import click
 from lrm_verify.author.freeze import freeze
 from lrm_verify.author.refusal import Refused
 from lrm_verify.cli.output import say, show
-from lrm_verify.cli.shared_options import ask_passphrase, key_option, limit_option, timestamp_option
-from lrm_verify.limits import Limits
+from lrm_verify.cli.shared_options import ask_passphrase, key_option, run_options, timestamp_option
+from lrm_verify.options import RunOptions
 from lrm_verify.report.terminal import finding_lines
 
 
@@ -16,9 +16,9 @@ from lrm_verify.report.terminal import finding_lines
 @key_option
 @click.option("--replace", is_flag=True, help="Replace an earlier freeze whose files have changed.")
 @timestamp_option
-@limit_option
+@run_options
 def command(
-    folder: str, name: str, key: str | None, replace: bool, timestamp: str | None, limits: Limits
+    folder: str, name: str, key: str | None, replace: bool, timestamp: str | None, run: RunOptions
 ) -> int:
     """Sign a set's plan, fixtures and scorer before any model is called."""
     try:
@@ -29,7 +29,7 @@ def command(
             passphrase=ask_passphrase,
             replace=replace,
             timestamp=timestamp,
-            limits=limits,
+            **run,
         )
     except Refused as refusal:
         show(finding_lines(refusal.report.findings), to_stderr=True)

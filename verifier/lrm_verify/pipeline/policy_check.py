@@ -76,7 +76,9 @@ class PolicyCheck:
         if signers is None:
             return
         if not signers:
-            yield violation("the policy lists no signer under this submission's file name")
+            message = "the policy lists no signer under this submission's file name"
+            advice = "Name the file as the policy names your team, under [signers]."
+            yield Finding("policy-violation", Severity.ERROR, message, advice=advice)
             return
         [(name, trust)] = signers.items()
         signatures = {signer.file: snapshot.read(signer.file) for signer in state.signers}

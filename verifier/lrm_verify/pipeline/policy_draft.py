@@ -64,7 +64,7 @@ def _official_set(snapshot: Snapshot, run: SetRun, warnings: list[str]) -> dict[
         keys["slices"] = sorted({*model, *(label for labels in used for label in labels or ())})
     keys["fixtures"] = fixture_digests(snapshot, found)
     if keys["fixtures"].keys() & {m.file.removeprefix(found.folder) for m in found.responses}:
-        warn("its fixtures are in the response files, which no entrant can match; split them")
+        warn("its fixtures are in the response files, which no entrant can match; copy them apart")
     if scorer := scorer_digests(snapshot, run.freeze):
         keys["scorer"] = scorer
     return keys | {"plan": plan_document(snapshot, plan)}

@@ -80,6 +80,15 @@ class AuthorCode:
             )
             raise StoppedError(f"{str(error).rstrip('.')}. {hint}") from None
 
+    def try_loading(self, entry: str) -> None:
+        """Raise if `entry` cannot be imported, without calling it."""
+        self.prepare(entry)
+        with self.start(entry, hash_seed=1) as session:
+            try:
+                self.load(session)
+            except StoppedError as error:
+                raise Unchecked("scorer-failed", f"{entry} {error}", self.plan.file) from None
+
     def version_findings(self) -> list[Finding]:
         versions = self.environment["packages"]
         return [

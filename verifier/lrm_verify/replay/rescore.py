@@ -62,6 +62,8 @@ def _score_twice(rows: Rows, code: AuthorCode, entry: str, replay: Replay, tally
     sound = rows.responses.rows
     if not len(sound) == state.count(State.OK) == rows.size:
         sound = array("i", [row for row in sound if row >= 0 and not state[row]])
+    if not sound:  # before a run, this is all that an author can be told
+        code.try_loading(entry)
     calls = Calls(rows, code.snapshot, limits)
     sample = _second_run(sound, code)
 

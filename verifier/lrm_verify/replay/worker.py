@@ -73,8 +73,16 @@ def describe(error: BaseException, folder: str) -> str:
         frame = frame.tb_next
     text = str(error).replace(folder, "scorer")[:300]
     if isinstance(error, ImportError) and (error.name or "").startswith("lrm_scorer"):
-        text = f"'{error.name}' is not in scorer/; copy lrm_scorer there, so that it is sealed"
+        text = f"'{error.name}' is not in scorer/; 'lrm-verify init DIR' adds it, to be sealed"
     return f"{type(error).__name__}{': ' if text else ''}{text}{place}"
+
+
+def hint(error: BaseException, item: "Any") -> str:
+    if isinstance(error, KeyError) and type(item) is dict:
+        return f"; the item's keys are {list(item)[:12]}"
+    if isinstance(error, PermissionError):
+        return "; the sandbox allows no writes, network or processes, and no files but scorer/"
+    return ""
 
 
 def plain(value: "Any") -> "Any":
@@ -132,7 +140,7 @@ class Caller:
                 return ["failed", f"it returned {type(scores).__name__}, not a dict of scores"]
             return dict(scores)  # the scorer may reuse its own
         except BaseException as error:
-            return ["failed", describe(error, self.folder)]
+            return ["failed", describe(error, self.folder) + hint(error, arguments[0])]
 
     def reply(self, results: "list[Any]") -> str:
         try:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from lrm_verify.claims.result import ClaimResult
 from lrm_verify.claims.set_run import SetRun
 from lrm_verify.errors import UsageError
-from lrm_verify.readers.rows import Rows
+from lrm_verify.readers.columns import label_of
+from lrm_verify.study.labels import as_text
 from lrm_verify.text import shorten, suggest
 
 _NUMBER = re.compile(r"[0-9]*\.?[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?")
@@ -58,11 +59,14 @@ def parse_filters(texts: Sequence[str]) -> dict[str, set[str]]:
     return filters
 
 
-def narrowed(rows: Rows, chosen: Sequence[int], filters: dict[str, set[str]]) -> Sequence[int]:
+def narrowed(run: SetRun, chosen: Sequence[int], filters: dict[str, set[str]]) -> Sequence[int]:
+    """By the plan's labels, or by the outcome labels and scores that the scorer gave."""
+    assert run.rows and run.replay
+    labels, scores = run.rows.plan.label_names, run.replay.columns
     for name, values in filters.items():
-        if name not in (names := rows.plan.label_names):
-            raise UsageError(f"'{shorten(name)}' is not a label{suggest(name, names)}")
-        label = rows.label(name)
+        if name not in labels and name not in scores:
+            raise UsageError(f"'{shorten(name)}' is not a label{suggest(name, [*labels, *scores])}")
+        label = run.rows.label(name) if name in labels else label_of([*map(as_text, scores[name])])
         for value in sorted(values.difference(label.values)):
             raise UsageError(f"no row has {name}={shorten(value)}{suggest(value, label.values)}")
         chosen = [row for row in chosen if label[row] in values]

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from lrm_verify.claims.matching import Status
 from lrm_verify.claims.result import ClaimResult
 from lrm_verify.findings import Finding, Severity, Verdict
+from lrm_verify.report.folding import worth_showing
 from lrm_verify.report.lines import Line, aligned
 from lrm_verify.report.model import NOT_PROVEN, Report, SetSummary
 from lrm_verify.signing import Signer
@@ -18,8 +18,8 @@ _STYLES = {
 }
 _SERIOUS = (Severity.ERROR, Severity.UNCHECKED)
 _MARK = 12  # columns for a status word
-_MATCHES_SHOWN = 8  # in the whole report, so that a pass fits one screen
 _FINDINGS_SHOWN = 5  # of each code
+_ASIDES = ("ceiling", "order-effect")
 
 
 def report_lines(report: Report, everything: bool = False) -> Iterator[Line]:
@@ -48,7 +48,9 @@ def marked(word: str, text: str) -> Line:
 
 
 def signer_line(signer: Signer) -> Line:
-    trust = f"pinned as {shorten(signer.principal or '')}" if signer.pinned else "not pinned"
+    principal = signer.principal or "--signer"  # which stands for a key with no name
+    name = "" if principal == "--signer" else f" as {shorten(principal)}"
+    trust = f"pinned{name}" if signer.pinned else "not pinned"
     return Line(f"{signer.fingerprint} ({trust})", "Signer".ljust(_MARK))
 
 
@@ -78,7 +80,7 @@ def finding_lines(findings: Sequence[Finding], everything: bool = False) -> Iter
     for finding in findings:
         groups[list(Severity).index(finding.severity), finding.code].append(finding)
     for (_, code), group in sorted(groups.items(), key=lambda pair: pair[0][0]):
-        shown = group if everything else group[:_FINDINGS_SHOWN]
+        shown = group if everything else group[: 1 if code in _ASIDES else _FINDINGS_SHOWN]
         for finding in shown:
             yield marked(finding.severity, f"{shorten(str(finding), 600)} [{code}]")
         if more := sum(finding.count for finding in group[len(shown) :]):
@@ -107,10 +109,9 @@ def set_traits(summary: SetSummary) -> str:
 def _sets_lines(report: Report, everything: bool) -> Iterator[Line]:
     """One table of claims for all sets, each set under its own heading."""
     sets = in_reading_order(report.sets)
-    share = max(_MATCHES_SHOWN // max(len(sets), 1), 1)
     shown = {summary.name: [c for c in report.claims if c.set == summary.name] for summary in sets}
     if not everything:
-        shown = {name: _worth_showing(claims, share) for name, claims in shown.items()}
+        shown = worth_showing(sets, shown)
     cells = [_cells(claim) for claims in shown.values() for claim in claims]
     interval = "95% interval" if any(row[-1] for row in cells) else ""
     texts = iter(aligned([("claim", "printed", "recomputed", "n", interval), *cells], right=[3]))
@@ -136,15 +137,6 @@ def _sets_lines(report: Report, everything: bool) -> Iterator[Line]:
         )
     if sets:
         yield Line()
-
-
-def _worth_showing(claims: list[ClaimResult], share: int) -> list[ClaimResult]:
-    """Failures first. A match that comes with a caveat is never folded away."""
-    wrong = [claim for claim in claims if claim.status in (Status.MISMATCH, Status.ROUNDING)]
-    unsupported = [claim for claim in claims if claim.status is Status.UNSUPPORTED]
-    right = [claim for claim in claims if claim.status is Status.MATCH]
-    right = [claim for at, claim in enumerate(right) if at < share or claim.caveats]
-    return wrong + unsupported[:_MATCHES_SHOWN] + right
 
 
 def _cells(claim: ClaimResult) -> tuple[str, ...]:

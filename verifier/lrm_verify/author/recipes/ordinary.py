@@ -154,6 +154,11 @@ def _add_fixtures(result: Draft, shape: Shape, fixtures: list[File]) -> dict[str
     side |= id_path(shape.fixture_id)
     pairs = ", ".join(f"{name}: {path_of(field)}" for name, field in item.items())
     side["item"] = f"{{{pairs}}}" if item else "`{}`"
+    if "answer" not in item:
+        result.notes.append(
+            f"No field looks like an answer key, so the scorer's item is {side['item']}. "
+            "Add what it needs to fixtures.item in plan.toml, as in {answer: FIELD}."
+        )
     if shape.topics:
         side["labels"] = {name: path_of(field) for name, field in shape.topics.items()}
     _compare_with_fixtures(result, shape, known, item)

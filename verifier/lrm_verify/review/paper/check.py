@@ -135,7 +135,8 @@ def _judge(name: str, search: Search, paper: Paper, tally: Tally | None) -> Pape
         places = "; ".join(f"'{shorten(each.text)}' at {each.place}" for each in shown)
         lead = "it fits several places" if len(seen) > 1 else "it cannot be compared with"
         why = f"{lead}: {places}"
-    message = f"{claim.name} ({shorten(claim.printed)}) was not found: {why}"
+    what = "could not be placed" if seen else "was not found"
+    message = f"{claim.name} ({shorten(claim.printed)}) {what}: {why}"
     advice = "Look for it yourself. Authors: copy `quote`, `headers` and `names` from the article."
     if tally:
         where = paper.file, None, advice, name
