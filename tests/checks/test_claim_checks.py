@@ -8,10 +8,12 @@ from builder import found, statuses
 from checks.check_kit import listed, said, store_scores
 from lrm_verify.claims.checker import leaves_of
 from lrm_verify.claims.evaluator import Evaluator
+from lrm_verify.claims.matching import compare
 from lrm_verify.claims.printed import PrintedError, format_fixed, parse_printed
 from lrm_verify.options import Options
 from lrm_verify.pipeline.steps import audit
 from lrm_verify.replay.functions import Functions
+from lrm_verify.study.published import Claim
 
 ROWS = [f"{model}{item}" for model in "ab" for item in range(1, 5)]
 pytestmark = pytest.mark.usefixtures("script")
@@ -185,3 +187,41 @@ def test_a_print_that_needs_a_guess_is_refused_with_its_cause(text, cause):
 )
 def test_a_recomputed_value_is_shown_with_its_sign(value, places, shown):
     assert format_fixed(Fraction(value), places) == shown
+
+
+@pytest.mark.parametrize(
+    ("printed", "value", "floats", "keys", "status"),
+    [
+        ("0.13", "0.12499999999999999", True, {}, "match"),
+        ("0.12", "0.12500000000000001", True, {}, "match"),
+        ("0.13", "0.12499999999999999", False, {}, "rounding"),
+        ("0.12", "0.12", True, {"truncate": True}, "match"),
+        ("1.000000000000001", "1.0000000000000004", True, {}, "rounding"),
+        # The float's error is a thousandth of the last place, and would just close the gap.
+        ("225179.9813686", "225179.9813685248", True, {"tolerance": 7.515e-8}, "rounding"),
+    ],
+)
+def test_a_floats_error_settles_a_tie_and_no_more(printed, value, floats, keys, status):
+    claim = Claim("", "", (), **keys)
+    assert compare(*parse_printed(printed), Fraction(value), claim, floats) == status
+
+
+@pytest.mark.parametrize(
+    ("value", "magnifies"),
+    [
+        ("mean(x)", False),
+        ("mean(x) / mean(y)", False),
+        ("mean(y > 0.3)", False),
+        ("mean(y) / mean(x)", True),
+        ("mean(x > 0.3)", True),
+        ("all(x)", True),
+        ("custom", True),
+    ],
+)
+def test_noise_in_a_score_may_not_be_magnified(study, script, monkeypatch, value, magnifies):
+    monkeypatch.setattr(Functions, "call", lambda *_: 1)
+    study.append("plan.toml", 'custom = { function = "marks:figure" }\n')
+    script.first = {row: {"x": 1.0, "y": 1} for row in ROWS}
+    script.second = {row: {"x": 1 + 1e-12, "y": 1} for row in ROWS}
+    study.claim("1", value)
+    assert statuses(study.check()) == ["unsupported" if magnifies else "match"]

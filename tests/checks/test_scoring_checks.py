@@ -138,6 +138,20 @@ def test_drift_from_webassembly_says_to_use_it(study, script):
     assert "--sandbox wasm" in study.verify().findings[0].advice
 
 
+def test_a_manifest_that_names_no_python_has_no_excuse(study, script):
+    script.environment = script.environment | {"python": None}
+    study.seal()
+    script.both("a4", {"correct": True})
+    script.environment = script.environment | {"python": "3.11.0"}
+    assert listed(study.verify().findings)[0] == "error score-drift"
+
+
+def test_one_unstable_row_does_not_make_its_score_noisy(study, script):
+    script.second["a1"] = {"correct": False}
+    study.claim("0.50", "mean(correct(model='b') > 0)")
+    assert statuses(study.check()) == ["match"]
+
+
 def test_a_score_that_is_gone_has_drifted(study, script):
     script.both("a1", {"correct": True, "extra": 1})
     study.seal()

@@ -26,7 +26,8 @@ AREAS = {
     "pipeline/integrity",
     "checksum": "archive/checksums study/manifest study/freeze",
     "coverage": "readers/join readers/coverage",
-    "claims": "claims/checker claims/matching claims/support claims/sealed_results claims/printed",
+    "claims": "claims/checker claims/matching claims/support claims/sealed_results claims/printed "
+    "claims/caveats claims/noise",
     "glue": "pipeline/steps pipeline/one_set findings replay/rescore replay/drift "
     "replay/stored_scores",
 }
@@ -36,7 +37,8 @@ TESTS = (
     "checks test_tampering.py archive/test_checksums.py study/test_coverage.py "
     "study/test_freeze.py study/test_diagnostics.py claims/test_printed.py "
     "claims/test_expressions.py replay/test_determinism.py replay/test_functions.py "
-    "signing/test_sshsig.py signing/test_trust.py signing/test_newer_signatures.py"
+    "signing/test_sshsig.py signing/test_trust.py signing/test_newer_signatures.py "
+    "claims/test_cheap_matches.py"
 )
 
 
