@@ -224,3 +224,7 @@ def test_uncovered_cells_and_percentages_are_listed(article, compare):
     assert [each.text for each in result.uncovered] == ["40%", "97.5%", "0.98"]
     assert result.uncovered[1].place == article.place(3)
     assert (codes(result), codes(result, "note")) == (set(), {"uncovered-numbers"})
+
+
+def test_a_lowered_digit_is_no_part_of_the_figure(write, compare):
+    assert compare(write("a.txt", bars(*changed(2, 1, "0.33₃"))), NAMED).statuses != FOUND

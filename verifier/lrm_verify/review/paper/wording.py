@@ -35,6 +35,7 @@ class Token:
 def clean(text: str) -> str:
     text = "".join(char for char in text if unicodedata.category(char) != "Cf")
     text = re.sub(r"(?<![0-9])\*+|\*+(?![0-9])|\*\*|`", "", text)  # emphasis, but not 2*3
+    text = re.sub("(?<=[0-9])(?=[₀-₉¼-¾⅐-⅞])", " ", text)  # 0.91₂ is not 0.912
     return " ".join(normalise(text).replace("ˆ", "^").split())
 
 
