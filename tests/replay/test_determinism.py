@@ -1,4 +1,8 @@
+import random
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import lrm_verify
 from builder import SCORER, codes, found, responses, statuses
@@ -146,3 +150,14 @@ def test_a_files_name_cannot_carry_the_second_runs_seed(study, monkeypatch):
     study.path("scorer/one").rename(study.path("scorer/other"))
     study.check()
     assert orders[0] != orders[1]
+
+
+@given(st.integers(0, 9000), st.floats(0, 1), st.integers())
+def test_the_sample_has_its_size_and_no_row_twice(among, part, seed):
+    chosen = rescore._draw(among, int(among * part), random.Random(seed))
+    assert len(chosen) == len(set(chosen) & set(range(among))) == int(among * part)
+
+
+def test_any_row_can_be_in_the_sample():
+    draws = (rescore._draw(4097, 1000, random.Random(seed)) for seed in range(60))
+    assert set().union(*draws) == set(range(4097))

@@ -33,7 +33,7 @@ class Spool:
         end, kept = min(offset + size, self.size), len(self._head)
         if end <= kept:
             return bytes(self._head[offset:end])
-        data = bytes(self._head[offset:])
+        data = bytes(self._head[offset:]) if offset < kept else b""
         # One system call returns 2 GiB at most.
         while (at := offset + len(data)) < end:
             if not (more := self._read(at - kept, end - at)):

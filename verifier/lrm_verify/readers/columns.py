@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from lrm_verify.limits import KIB
 from lrm_verify.spool import Spool
 
+_GAP = 32 * KIB  # reading past this many bytes costs less than another read
+
 
 @dataclass(frozen=True)
 class Label:
@@ -71,9 +73,15 @@ class Blobs:
         self._offsets = array("q", [0])
 
     def extend(self, blobs: Sequence[bytes]) -> None:
-        start = self._spool.append(b"".join(blobs))
-        self._offsets.pop()
-        self._offsets.extend(itertools.accumulate(map(len, blobs), initial=start))
+        self.write(self.reserve(blobs))
+
+    def reserve(self, blobs: Sequence[bytes]) -> bytes:
+        """Number the blobs, and return what `write` must be given, in the same order."""
+        self._offsets.extend(itertools.accumulate(map(len, blobs), initial=self._offsets.pop()))
+        return b"".join(blobs)
+
+    def write(self, data: bytes) -> None:
+        self._spool.append(data)
 
     def select(self, indices: Sequence[int]) -> "Selection":
         offsets, first, count = self._offsets, indices[0], len(indices)
@@ -102,8 +110,17 @@ class Selection:
         starts, ends = self._starts, self._ends
         if not separator and starts[1:] == ends[:-1]:
             return self._spool.read(starts[0], ends[-1] - starts[0])
-        low, high = min(starts), max(ends)
-        if high - low > 8 * KIB * len(starts):  # too far apart to fetch with one read
-            return separator.join(map(self._spool.read, starts, self.sizes))
-        data = self._spool.read(low, high - low)
-        return separator.join([data[a - low : b - low] for a, b in zip(starts, ends, strict=True)])
+        if max(ends) - min(starts) <= _GAP * len(starts) // 4:
+            return separator.join(self._read(starts, ends))
+        order = sorted(range(len(starts)), key=starts.__getitem__)
+        starts, ends = [starts[at] for at in order], [ends[at] for at in order]
+        cuts = [at for at in range(1, len(order)) if starts[at] - ends[at - 1] > _GAP]
+        spans = itertools.pairwise([0, *cuts, len(order)])
+        blobs = (blob for a, b in spans for blob in self._read(starts[a:b], ends[a:b]))
+        placed = dict(zip(order, blobs, strict=True))
+        return separator.join(map(placed.__getitem__, range(len(order))))
+
+    def _read(self, starts: list[int], ends: list[int]) -> list[bytes]:
+        low = min(starts)
+        data = self._spool.read(low, max(ends) - low)
+        return [data[a - low : b - low] for a, b in zip(starts, ends, strict=True)]

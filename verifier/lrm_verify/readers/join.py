@@ -8,9 +8,11 @@ import hashlib
 import itertools
 import json
 import math
-from collections.abc import Iterable, Sequence
+import operator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from lrm_verify.archive.threads import WORTH_THREADS, pipe
 from lrm_verify.errors import Unchecked
 from lrm_verify.findings import Finding, Severity
 from lrm_verify.progress import Progress
@@ -85,13 +87,15 @@ class _Join:
 
     def _add_fixtures(self, fields: Fields, labels: dict[str, LabelBuilder]) -> list[int]:
         """Store the new fixtures, and return the positions of those seen before."""
-        fixtures, known, keep = self.fixtures, self._fixture_of, []
-        for key in self._keys(fields):
-            keep.append(key not in known)
-            known.setdefault(key, len(known))
+        fixtures, known, keys = self.fixtures, self._fixture_of, self._keys(fields)
+        numbers = list(map(known.setdefault, keys, itertools.count(first := len(known))))
+        keep = list(map(operator.eq, numbers, itertools.count(first)))
 
-        def new(column: Iterable[Any]) -> list[Any]:
-            return list(itertools.compress(column, keep))
+        def new(column: Sequence[Any]) -> Sequence[Any]:
+            return list(itertools.compress(column, keep)) if repeated else column
+
+        if repeated := [at for at, kept in enumerate(keep) if not kept]:
+            known.update(zip(new(keys), itertools.count(first)))  # close the gaps that they left
 
         fixtures.ids += new(fields.ids)
         fixtures.places.extend(fields.file, new(fields.lines))
@@ -100,7 +104,7 @@ class _Join:
             builder.extend(new(fields.labels[name]))
         if self._compare_prompts:
             self._prompts += map(_fingerprint, new(fields.values["prompt"]))
-        return [at for at, kept in enumerate(keep) if not kept]
+        return repeated
 
     def _repeated_fixture(self, fields: Fields, at: int) -> None:
         key = (fields.ids[at], *(fields.labels[name][at] for name in self._key_labels))
@@ -131,6 +135,17 @@ class _Join:
         return Unchecked("no-evidence", message, self._plan.fixtures.plan_file)
 
     def read_responses(self, rows: Rows, progress: Progress) -> None:
+        size = sum(self._context.snapshot.size(match.file) for match in self._set.responses)
+        # Writing the outputs aside can take as long as parsing them, so another thread does it.
+        outputs = self.responses.outputs
+        joined = map(outputs.reserve, self._join_responses(rows, progress))
+        pipe(joined, outputs.write, lambda _: None, int(size > WORTH_THREADS))
+        for fixture in self._repeated:
+            for row in range(fixture * rows.combinations, (fixture + 1) * rows.combinations):
+                rows.state[row] = State.DUPLICATED
+
+    def _join_responses(self, rows: Rows, progress: Progress) -> Iterator[list[bytes]]:
+        """Yield each batch's packed outputs."""
         plan, responses = self._plan, self.responses
         known = {*plan.design, *plan.fixtures.label_names}
         labels = {name: LabelBuilder() for name in plan.responses.label_names if name not in known}
@@ -148,11 +163,9 @@ class _Join:
             for name, builder in labels.items():
                 builder.extend(fields.labels[name])
             freezes.extend([str(value or "") for value in fields.values.get("freeze", ())])
+            yield pack_each(fields.values.get("output", [None] * len(found)))
         responses.labels = {name: builder.build() for name, builder in labels.items()}
         responses.freezes = freezes.build() if plan.responses.freeze else None
-        for fixture in self._repeated:
-            for row in range(fixture * rows.combinations, (fixture + 1) * rows.combinations):
-                rows.state[row] = State.DUPLICATED
 
     def _fixtures_of(self, fields: Fields) -> list[int]:
         keys = self._keys(fields)
@@ -200,8 +213,6 @@ class _Join:
 
     def _keep_values(self, fields: Fields, start: int) -> None:
         responses, values = self.responses, fields.values
-        outputs = values.get("output", [None] * len(fields.ids))
-        responses.outputs.extend(pack_each(outputs))
         responses.times += values.get("time", ())
         for response, error in enumerate(values.get("error", ()), start):
             if error:

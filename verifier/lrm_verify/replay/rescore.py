@@ -4,7 +4,9 @@ The two runs differ in process, hash seed, random seed and row order. Neither se
 pinned seed would hide a scorer that is random.
 """
 
+import functools
 import hashlib
+import operator
 import random
 from array import array
 from collections.abc import Iterator, Sequence
@@ -120,14 +122,23 @@ def _second_run(sound: Sequence[int], code: AuthorCode) -> list[int]:
     listed = "".join(f"{snapshot.digests[file]}{file}\n" for file in files)
     seed = hashlib.sha256(listed.encode()).digest()
     size = len(sound) if code.options.thorough else min(len(sound), SECOND_RUN_ROWS)
-    chance = random.Random(seed)
-    chosen = chance.sample(range(len(sound)), size)
-    # Shuffled within stretches, which are shuffled too: reading at random all over is slow.
-    turns = [chance.random() for _ in range(0, len(sound), _STRETCH)]
-    chosen.sort(key=lambda at: turns[at // _STRETCH])
-    if chosen == sorted(chosen):
+    chosen = _draw(len(sound), size, random.Random(seed))
+    if all(map(operator.lt, chosen, chosen[1:])):
         chosen.reverse()
     return list(map(sound.__getitem__, chosen))
+
+
+def _draw(among: int, size: int, chance: random.Random) -> list[int]:
+    """Shuffled within stretches, which are shuffled too: reading at random all over is slow."""
+    shuffled = functools.cache(lambda length: chance.sample(range(length), length))
+    starts, phase = range(0, among, _STRETCH), chance.randrange(max(among, 1))
+    chosen = []
+    for start in chance.sample(starts, len(starts)):
+        length = min(_STRETCH, among - start)
+        share = ((start + length) * size + phase) // among - (start * size + phase) // among
+        turn = chance.randrange(length)
+        chosen += [start + (at + turn) % length for at in shuffled(length)[:share]]
+    return chosen
 
 
 def _moved(

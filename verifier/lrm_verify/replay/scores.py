@@ -30,10 +30,12 @@ class Scores:
                 cells = (len(self.columns) + 1) * max(self.size, 1000)
                 self._limits.check("cells", cells, "rows times scores")
                 self.columns[self._shared(name)] = [None] * self.size
-            column = self.columns[name]
-            for position, result in zip(positions, results, strict=True):
-                value = result.get(name)
-                column[position] = self._shared(value) if type(value) is str else value
+            column, values = self.columns[name], [result.get(name) for result in results]
+            if str in set(map(type, values)):
+                shared = {text: self._shared(text) for text in set(values) if type(text) is str}
+                values = [shared.get(value, value) for value in values]
+            for position, value in zip(positions, values, strict=True):
+                column[position] = value
 
     def row(self, position: int) -> dict[str, Score]:
         return {name: self.columns[name][position] for name in sorted(self.columns)}

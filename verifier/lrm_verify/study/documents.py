@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 from lrm_verify.archive import Snapshot
 from lrm_verify.errors import Unchecked
 from lrm_verify.limits import Limits
+from lrm_verify.study.quick_schema import surely_valid
 from lrm_verify.text import shorten, show, suggest
 
 if TYPE_CHECKING:
@@ -97,6 +98,8 @@ def format_json(document: object) -> bytes:
 def validate(document: Any, schema: Path, file: str, code: str) -> None:
     """Raise for the mistake that best explains the others: a misspelt key comes first."""
     try:
+        if surely_valid(document, rules := _rules(schema), rules):
+            return
         errors = itertools.islice(_validator(schema).iter_errors(document), _MISTAKES_WEIGHED)
         first = min(errors, key=lambda e: e.validator != "additionalProperties", default=None)
     except RecursionError:
@@ -106,10 +109,15 @@ def validate(document: Any, schema: Path, file: str, code: str) -> None:
 
 
 @functools.cache
+def _rules(schema: Path) -> Any:
+    return json.loads(schema.read_bytes())
+
+
+@functools.cache
 def _validator(schema: Path) -> "Validator":
     from jsonschema import Draft202012Validator
 
-    return Draft202012Validator(json.loads(schema.read_bytes()))
+    return Draft202012Validator(_rules(schema))
 
 
 def _key(path: Iterable[str | int]) -> str:
