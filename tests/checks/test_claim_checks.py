@@ -100,12 +100,27 @@ def test_the_scores_that_claims_use_are_known_to_the_probe(study):
     ("value", "caveats"),
     [
         ("sum(correct) / count(correct)", []),
+        ("mean(correct * (correct == 1))", []),
         ("mean(correct == correct * correct)", ["computed as mean(correct == correct * correct)"]),
     ],
 )
 def test_an_expression_is_shown_only_if_it_can_hide_a_constant(study, value, caveats):
     study.claim("1", value)
     assert study.check().claims[0].caveats == caveats
+
+
+@pytest.mark.parametrize(("printed", "caveats"), [("5", []), ("5%", ["scaled by 1"])])
+def test_a_scale_of_one_is_shown_only_against_a_percent_sign(study, printed, caveats):
+    study.claim(printed, "sum(correct)", scale=1)
+    assert study.check().claims[0].caveats == caveats
+
+
+@pytest.mark.parametrize(
+    ("printed", "value", "hint"), [("62.5", "accuracy", True), ("1", "accuracy / 62.5", False)]
+)
+def test_only_a_far_miss_is_taken_for_a_percentage(study, printed, value, hint):
+    study.claim(printed, value)
+    assert ("percentage" in found(study.check(), "claim-mismatch")[0].advice) == hint
 
 
 def test_a_row_that_is_not_applicable_is_shown(study, script):

@@ -1,7 +1,6 @@
 """Two runs of the scorer, stored scores and sealed scores, with the scorer's results scripted."""
 
 import json
-import random
 
 import pytest
 
@@ -10,6 +9,7 @@ from checks.check_kit import listed, marked, said, store_scores
 from lrm_verify import Limits
 from lrm_verify.errors import Unchecked
 from lrm_verify.replay import rescore
+from lrm_verify.replay.author_code import AuthorCode
 
 SCORES, FAILED = "manifests/sums.scores.jsonl", ["failed", "ValueError"]
 UNSUPPORTED = "unchecked claim-unsupported"
@@ -62,6 +62,16 @@ def test_what_happens_on_one_run_only_is_unstable(study, script, run, result, wo
     assert words in report.findings[0].message
 
 
+def test_the_scorer_is_loaded_by_itself_only_when_there_is_no_row_to_score(study, monkeypatch):
+    loaded = []
+    monkeypatch.setattr(AuthorCode, "try_loading", lambda _, entry: loaded.append(entry))
+    study.check()
+    assert loaded == []
+    study.edit("plan.toml", "responses/{model}", "later/{model}")
+    study.check()
+    assert loaded == ["marks:score"]
+
+
 def test_a_row_that_is_no_answer_is_not_scored(study, script):
     study.write("responses/a.jsonl", [{"id": 1, "error": "HTTP 503"}, *responses("a")[1:]])
     study.check()
@@ -70,7 +80,7 @@ def test_a_row_that_is_no_answer_is_not_scored(study, script):
 
 @pytest.mark.parametrize("drawn", [[0, 1, 2, 3, 4, 5, 6, 7], [7, 6, 5, 4, 3, 2, 1, 0]])
 def test_the_second_run_is_never_in_the_order_of_the_first(study, script, monkeypatch, drawn):
-    monkeypatch.setattr(random.Random, "sample", lambda *_: list(drawn))
+    monkeypatch.setattr(rescore, "_draw", lambda *_: list(drawn))
     study.check()
     assert script.orders == [ROWS, ROWS[::-1]]
 
