@@ -96,6 +96,14 @@ def test_no_fixtures_is_no_evidence(study, file, words):
     assert words in message
 
 
+def test_a_repeated_fixture_does_not_shift_those_after_it(study):
+    study.write("fixtures.jsonl", fixtures()[:1] + fixtures())
+    study.write(A, responses("a")[::-1])
+    study.claim("0.50", "accuracy(item=[2, 4])")
+    report = study.check()
+    assert (listed(report.findings), statuses(report)) == (["error duplicate-row"], ["match"])
+
+
 def test_a_fixture_in_two_files_is_a_duplicate(study):
     study.edit("plan.toml", '"fixtures.jsonl"', '"fixtures*.jsonl"')
     study.write("fixtures2.jsonl", fixtures()[:1])
