@@ -1,6 +1,7 @@
 """An article that cannot be read is the caller's mistake: a clear error, and no traceback."""
 
 import contextlib
+import csv
 import io
 import sys
 
@@ -24,7 +25,6 @@ BAD = {
     "gone.tex": ("\n\\input{results}", "gone.tex:2: 'results' is not in the article's folder"),
     "long.tex": (r"\input{" + "x" * 5000 + "}", "is not in the article's folder"),
     "log.html": ("word " * 1_100_000, "is it the article"),
-    "wide.csv": ("x" * 200_000, "wide.csv:1"),
     "ragged.csv": ("," * 1000 + "x\n" + "a,1\n" * 1000, "too large"),
 }
 
@@ -112,3 +112,8 @@ def test_any_soup_of_markup_is_read_or_refused(write, compare, name):
             assert len(compare(write(name, "".join(parts)), CLAIMS).statuses) == 3
 
     run()
+
+
+def test_a_long_cell_is_read_whatever_was_read_before(write):
+    csv.field_size_limit(1000)
+    assert "x" * 2000 in load_paper(write("wide.csv", "a\rb\n" + "x" * 2000), Limits()).text

@@ -27,10 +27,10 @@ def test_blobs_come_back_in_any_order(has_pread, batches, in_memory, data):
             plain += made
             assert blobs[0] == plain[0]  # a read between appends must not move the end
         some = st.lists(st.integers(0, len(plain) - 1), min_size=1)
-        for indices in (range(len(plain)), data.draw(some)):
+        for indices in ([*range(len(plain))], data.draw(some)):
             wanted, selection = [plain[at] for at in indices], blobs.select(indices)
-            assert selection.sizes == list(map(len, wanted))
-            assert (selection.join(), selection.join(b",")) == (b"".join(wanted), b",".join(wanted))
+            assert selection.sizes() == list(map(len, wanted))
+            assert (selection.joined(), selection.size) == (b"".join(wanted), sum(map(len, wanted)))
 
 
 texts = st.text() | st.sampled_from(["null", "\xff", "\ud800", '"a"'])

@@ -83,11 +83,10 @@ class Blobs:
     def write(self, data: bytes) -> None:
         self._spool.append(data)
 
-    def select(self, indices: Sequence[int]) -> "Selection":
-        offsets, first, count = self._offsets, indices[0], len(indices)
-        if indices[-1] - first == count - 1 and list(indices) == list(range(first, first + count)):
-            bounds = offsets[first : first + count + 1].tolist()
-            return Selection(self._spool, bounds[:-1], bounds[1:])
+    def select(self, indices: list[int]) -> "Selection":
+        offsets, first, end = self._offsets, indices[0], indices[0] + len(indices)
+        if indices[-1] == end - 1 and indices == list(range(first, end)):
+            return Selection(self._spool, offsets[first:end], offsets[first + 1 : end + 1])
         starts = list(map(offsets.__getitem__, indices))
         return Selection(self._spool, starts, [offsets[index + 1] for index in indices])
 
@@ -100,27 +99,31 @@ class Blobs:
 
 
 class Selection:
-    """Some blobs, whose sizes are known before they are fetched."""
+    """Some blobs, whose size is known before they are fetched."""
 
-    def __init__(self, spool: Spool, starts: list[int], ends: list[int]) -> None:
+    def __init__(self, spool: Spool, starts: Sequence[int], ends: Sequence[int]) -> None:
         self._spool, self._starts, self._ends = spool, starts, ends
-        self.sizes = list(map(operator.sub, ends, starts))
+        self._adjacent = starts[1:] == ends[:-1]
+        self.size = ends[-1] - starts[0] if self._adjacent else sum(ends) - sum(starts)
 
-    def join(self, separator: bytes = b"") -> bytes:
+    def sizes(self) -> list[int]:
+        return list(map(operator.sub, self._ends, self._starts))
+
+    def joined(self) -> bytes:
         starts, ends = self._starts, self._ends
-        if not separator and starts[1:] == ends[:-1]:
-            return self._spool.read(starts[0], ends[-1] - starts[0])
+        if self._adjacent:
+            return self._spool.read(starts[0], self.size)
         if max(ends) - min(starts) <= _GAP * len(starts) // 4:
-            return separator.join(self._read(starts, ends))
+            return b"".join(self._read(starts, ends))
         order = sorted(range(len(starts)), key=starts.__getitem__)
         starts, ends = [starts[at] for at in order], [ends[at] for at in order]
         cuts = [at for at in range(1, len(order)) if starts[at] - ends[at - 1] > _GAP]
         spans = itertools.pairwise([0, *cuts, len(order)])
         blobs = (blob for a, b in spans for blob in self._read(starts[a:b], ends[a:b]))
         placed = dict(zip(order, blobs, strict=True))
-        return separator.join(map(placed.__getitem__, range(len(order))))
+        return b"".join(map(placed.__getitem__, range(len(order))))
 
-    def _read(self, starts: list[int], ends: list[int]) -> list[bytes]:
+    def _read(self, starts: Sequence[int], ends: Sequence[int]) -> list[bytes]:
         low = min(starts)
         data = self._spool.read(low, max(ends) - low)
         return [data[a - low : b - low] for a, b in zip(starts, ends, strict=True)]

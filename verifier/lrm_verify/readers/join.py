@@ -99,7 +99,7 @@ class _Join:
 
         fixtures.ids += new(fields.ids)
         fixtures.places.extend(fields.file, new(fields.lines))
-        fixtures.items.extend(json_values.dumps_each(new(fields.values["item"])))
+        fixtures.items.extend(json_values.dumps_lines(new(fields.values["item"])))
         for name, builder in labels.items():
             builder.extend(new(fields.labels[name]))
         if self._compare_prompts:

@@ -56,11 +56,11 @@ def dumps(value: Any) -> bytes:
         return json.dumps(value, separators=(",", ":")).encode()
 
 
-def dumps_each(values: Sequence[Any]) -> list[bytes]:
+def dumps_lines(values: Sequence[Any]) -> list[bytes]:
     try:
-        return list(map(orjson.dumps, values))
+        return [orjson.dumps(value) + b"\n" for value in values]
     except TypeError:
-        return list(map(dumps, values))
+        return [dumps(value) + b"\n" for value in values]
 
 
 def loads_quickly(texts: Sequence[bytes], block: bytes, limits: Limits) -> list[Any] | None:

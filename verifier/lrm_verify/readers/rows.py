@@ -37,7 +37,7 @@ class Fixtures:
     ids: list[str] = field(default_factory=list)
     labels: dict[str, Label] = field(default_factory=dict)
     places: Places = field(default_factory=Places)
-    items: Blobs = field(default_factory=lambda: Blobs(64 * MIB))  # JSON
+    items: Blobs = field(default_factory=lambda: Blobs(64 * MIB))  # lines of JSON
 
 
 @dataclass

@@ -25,12 +25,14 @@ class Calls:
         responses = list(map(rows.response_of.__getitem__, chosen))
         items = rows.fixtures.items.select([row // each for row in chosen])
         outputs = rows.responses.outputs.select(responses)
-        size = sum(items.sizes) + sum(outputs.sizes)
+        size = items.size + outputs.size
         if len(chosen) > 1 and (size > _BYTES_AT_ONCE or rows.responses.artifacts):
             yield from self.of(chosen[: len(chosen) // 2])
             yield from self.of(chosen[len(chosen) // 2 :])
         else:
-            yield self._request(chosen, items.join(b","), responses, outputs.sizes, outputs.join())
+            yield self._request(
+                chosen, items.joined(), responses, outputs.sizes(), outputs.joined()
+            )
 
     def altered(self, row: int, donor: int | None) -> Request:
         """The row's item with the donor's output and artifacts, or with empty ones."""
@@ -54,7 +56,8 @@ class Calls:
             rest["labels"] = [{name: label[row] for name, label in labels} for row in chosen]
         if self._rows.plan.responses.artifacts:
             rest["artifacts"] = list(map(self._artifacts, responses))
-        return Request(len(chosen), b'{"items":[%b],%b\n%b' % (items, dumps(rest)[1:], outputs))
+        line = b'{"items":[%b],%b\n' % (items[:-1].replace(b"\n", b","), dumps(rest)[1:])
+        return Request(len(chosen), line + outputs)
 
     def _artifacts(self, response: int) -> dict[str, str | None]:
         if not (files := self._rows.responses.artifacts.get(response)):

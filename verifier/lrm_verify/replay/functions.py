@@ -31,8 +31,8 @@ class Functions(contextlib.ExitStack[None]):
         request = Request(1, dumps({"rows": self._score_rows(chosen)}) + b"\n")
         try:
             for position, session in enumerate(self._started(entry)):
-                for results in session.call(request):
-                    scores.add([position], results)
+                for reply in session.call(request):
+                    scores.add([position], reply.results)
         except (StoppedError, Unchecked) as error:
             stopped = Unchecked("scorer-failed", f"{entry} {error}", plan.file)
             self._broken[entry] = error if isinstance(error, Unchecked) else stopped

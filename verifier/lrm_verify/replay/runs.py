@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from lrm_verify.errors import Unchecked
 from lrm_verify.replay.author_code import AuthorCode
 from lrm_verify.replay.scores import Scores
-from lrm_verify.replay.session import Request, Session, StoppedError
+from lrm_verify.replay.session import Reply, Request, Session, StoppedError
 
 _ROWS_AT_ONCE = 512
 _FEW_ROWS = 2000  # up to here, a reply for each row costs nothing that shows
@@ -92,16 +92,16 @@ class _Pool:
                 at = " on " if each_row else " on or soon after "
                 while batch:
                     for request in run.calls(batch):
-                        for results in session.call(request):
-                            self._keep(run, batch[: len(results)], results)
-                            batch = batch[len(results) :]
+                        for reply in session.call(request):
+                            self._keep(run, batch[: reply.calls], reply)
+                            batch = batch[reply.calls :]
                     batch = self._next(queue)
             except StoppedError as error:
                 message = f"the scorer {error}{at and at + run.name(batch[0])}"
                 raise Unchecked("scorer-failed", message, self._code.plan.file) from None
 
-    def _keep(self, run: Run, positions: Sequence[int], results: list[object]) -> None:
+    def _keep(self, run: Run, positions: Sequence[int], reply: Reply) -> None:
         with self._lock:
-            run.scores.add(positions, results)
+            run.scores.add(positions, reply.results)
             self._done += len(positions)
             self._code.options.progress(self._step, self._done, self._total)

@@ -21,24 +21,30 @@ class Scores:
         self._texts: dict[str, str] = {}
         self._text_bytes = 0
 
-    def add(self, positions: Sequence[int], results: Sequence[Any]) -> None:
-        if not _all_sound(results):
-            pairs = [p for p in zip(positions, results, strict=True) if self._accept(*p)]
-            positions, results = [p for p, _ in pairs], [r for _, r in pairs]
-        for name in dict.fromkeys(itertools.chain.from_iterable(results)):
-            if name not in self.columns:
-                cells = (len(self.columns) + 1) * max(self.size, 1000)
-                self._limits.check("cells", cells, "rows times scores")
-                self.columns[self._shared(name)] = [None] * self.size
-            column, values = self.columns[name], [result.get(name) for result in results]
-            if str in set(map(type, values)):
-                shared = {text: self._shared(text) for text in set(values) if type(text) is str}
-                values = [shared.get(value, value) for value in values]
-            for position, value in zip(positions, values, strict=True):
-                column[position] = value
+    def add(self, positions: Sequence[int], results: list[Any] | dict[str, list[Any]]) -> None:
+        """Take a result for each position, or a list of values for each score."""
+        if isinstance(results, dict):
+            if _TYPES.issuperset(map(type, itertools.chain(*results.values()))):
+                for name, values in results.items():
+                    self._fill(name, positions, values)
+                return
+            rows = zip(*results.values(), strict=True)
+            results = [dict(zip(results, row, strict=True)) for row in rows]
+        pairs = [pair for pair in zip(positions, results, strict=True) if self._accept(*pair)]
+        for name in dict.fromkeys(name for _, result in pairs for name in result):
+            self._fill(name, [at for at, _ in pairs], [result.get(name) for _, result in pairs])
 
-    def row(self, position: int) -> dict[str, Score]:
-        return {name: self.columns[name][position] for name in sorted(self.columns)}
+    def _fill(self, name: str, positions: Sequence[int], values: list[Score]) -> None:
+        if name not in self.columns:
+            cells = (len(self.columns) + 1) * max(self.size, 1000)
+            self._limits.check("cells", cells, "rows times scores")
+            self.columns[self._shared(name)] = [None] * self.size
+        if str in set(map(type, values)):
+            shared: dict[Score, str] = {v: self._shared(v) for v in set(values) if type(v) is str}
+            values = [shared.get(value, value) for value in values]
+        column = self.columns[name]
+        for position, value in zip(positions, values, strict=True):
+            column[position] = value
 
     def _shared(self, text: str) -> str:
         if text not in self._texts:
@@ -69,12 +75,6 @@ class Scores:
                 why = "it wrote something other than scores to the verifier"
         self.failed[position] = why[:400]
         return False
-
-
-def _all_sound(results: Sequence[Any]) -> bool:
-    if set(map(type, results)) != {dict}:
-        return False
-    return set(map(type, itertools.chain.from_iterable(map(dict.values, results)))) <= _TYPES
 
 
 def same_score(one: Score, other: Score) -> bool:

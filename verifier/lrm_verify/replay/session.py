@@ -40,6 +40,13 @@ class Request(NamedTuple):
     data: bytes
 
 
+class Reply(NamedTuple):
+    """The results of some calls: a list with one for each, or a list for each score."""
+
+    calls: int
+    results: list[Any] | dict[str, list[Any]]
+
+
 class StoppedError(Exception):
     """The process hung, died or broke the protocol. The text completes "the scorer …"."""
 
@@ -99,18 +106,20 @@ class Session:
             raise StoppedError(f"cannot be loaded: {why}")
         self._deadline = None
 
-    def call(self, request: Request) -> Iterator[list[Any]]:
+    def call(self, request: Request) -> Iterator[Reply]:
         """Yield the results in order, some at a time."""
         self._expect_progress()
         self._send(request.data)
         left = request.calls
         while left:
             results = self._receive(left * (self._options.limits.scorer_output + 1) + 1000)
-            if not isinstance(results, list) or not 0 < len(results) <= left:
+            lists = results.values() if isinstance(results, dict) else [results]
+            sizes = {len(each) if isinstance(each, list) else 0 for each in lists}
+            if len(sizes) != 1 or not 0 < (count := sizes.pop()) <= left:
                 raise StoppedError("wrote something other than scores to the verifier")
-            left -= len(results)
+            left -= count
             self._deadline = None
-            yield results
+            yield Reply(count, results)
             self._expect_progress()
         self._deadline = None
 

@@ -8,7 +8,8 @@ JSON. The author's code can take this process over, so the verifier trusts no re
     <- null once the entry is imported, or an error message
     -> {"rows"} for a metric; or for a scorer {"items", "sizes"}, perhaps with "labels" and
        "artifacts": lists with an entry per call. The outputs follow the line, in those sizes.
-    <- lists of results, until each call has one: scores, or ["failed" or "unstable", message]
+    <- lists of results, until each call has one: scores, or ["failed" or "unstable", message].
+       Scores with the same names may come as one object, with a list for each name.
 """
 
 import io
@@ -114,6 +115,15 @@ def calls_in(request: "dict[str, Any]", outputs: "list[bytes]") -> "list[Any]":
     return list(zip(request["items"], labels, values, artifacts, strict=True))
 
 
+def as_columns(results: "list[Any]") -> "dict[str, list[Any]] | None":
+    if set(map(type, results)) != {dict} or len(set(map(len, results))) != 1:
+        return None
+    try:
+        return {name: [result[name] for result in results] for name in results[0]}
+    except KeyError:
+        return None
+
+
 class Caller:
     def __init__(self, function: "Callable[..., Any]", folder: str, most: int) -> None:
         self.function, self.folder, self.most = function, folder, most
@@ -144,7 +154,7 @@ class Caller:
 
     def reply(self, results: "list[Any]") -> str:
         try:
-            if len(text := encode(results)) <= self.most:
+            if len(text := encode(as_columns(results) or results)) <= self.most:
                 return text
         except Exception:
             pass  # found again below, with its row

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 
-from lrm_verify.errors import UsageError
 from lrm_verify.review.paper.document import Builder, Piece, Place
 from lrm_verify.review.paper.layout import Line, Span, add_lines
 from lrm_verify.review.paper.wording import STOP
@@ -32,11 +31,9 @@ def read_text(text: str, file: str, builder: Builder, first_line: int = 1) -> No
 
 
 def read_csv(text: str, file: str, builder: Builder) -> None:
-    rows = csv.reader(io.StringIO(text))
-    try:
-        _add_table(((Place(file, rows.line_num), row) for row in rows), builder)
-    except csv.Error as error:
-        raise UsageError(f"{file}:{rows.line_num}: {error}") from None
+    csv.field_size_limit(2**31 - 1)  # it is global, and the table reader sets it too
+    rows = csv.reader(io.StringIO(text, newline=None))
+    _add_table(((Place(file, rows.line_num), row) for row in rows), builder)
 
 
 def _add_table(rows: Iterable[tuple[Place, list[str]]], builder: Builder) -> None:
