@@ -59,8 +59,11 @@ def by_hand(bench: Bench) -> Iterator[Row]:
             f"unzip -q {archive} -d unpacked && cd unpacked && "
             f"sha256sum --quiet -c CHECKSUMS && {PYTHON} {script}"
         )
+        turns = 1 if rows == MILLION else 3
         work = f"{rows:,} rows, {models} model{'s' * (models > 1)}"
-        yield bench.compare(work, archive, "`unzip`, `sha256sum`, a `json` loop", other, 0.75)
+        yield bench.compare(
+            work, archive, "`unzip`, `sha256sum`, a `json` loop", other, 0.75, turns
+        )
 
 
 def inspect(bench: Bench) -> Iterator[Row]:

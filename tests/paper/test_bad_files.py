@@ -116,4 +116,5 @@ def test_any_soup_of_markup_is_read_or_refused(write, compare, name):
 
 def test_a_long_cell_is_read_whatever_was_read_before(write):
     csv.field_size_limit(1000)
-    assert "x" * 2000 in load_paper(write("wide.csv", "a\rb\n" + "x" * 2000), Limits()).text
+    paper = load_paper(write("wide.csv", "a\rb\n" + "x" * 2000), Limits())
+    assert "x" * 2000 in [piece.text for piece in paper.pieces]

@@ -15,6 +15,7 @@ from lrm_verify.readers.reading import Context
 from lrm_verify.replay.author_code import AuthorCode
 from lrm_verify.replay.drift import check_drift, excuse_for_drift
 from lrm_verify.replay.functions import Functions
+from lrm_verify.replay.head_start import HeadStart
 from lrm_verify.replay.rescore import rescore
 from lrm_verify.replay.stored_scores import add_stored_scores
 from lrm_verify.review.bearing import add_bearing
@@ -49,17 +50,18 @@ def _steps(state: Audit, snapshot: Snapshot, run: SetRun, tally: Tally) -> None:
         run.findings += check_freeze(snapshot, run.freeze, found)
         run.findings += check_freeze_time(state, snapshot, run)
 
+    files = scorer_files(snapshot, run.freeze)
+    code = run.code = AuthorCode(snapshot, files, found.plan, state.engine, options)
+    state.callback(code.close)
     context = Context(snapshot, limits, tally)
-    rows = run.rows = read_rows(found, context, options.progress)
-    state.callback(rows.close)
+    with HeadStart(found, code) as head_start:
+        rows = run.rows = read_rows(found, context, options.progress, head_start.offer)
+        state.callback(rows.close)
     run.findings += check_files(snapshot, found, context.opened)
     check_response_freezes(rows, run.freeze, tally)
     check_run_times(state, run, tally)
 
-    files = scorer_files(snapshot, run.freeze)
-    code = run.code = AuthorCode(snapshot, files, found.plan, state.engine, options)
-    state.callback(code.close)
-    replay = run.replay = rescore(rows, code, tally)
+    replay = run.replay = rescore(rows, code, head_start, tally)
     if manifest and replay.scored:
         _check_drift(snapshot, manifest, run, tally)
     add_stored_scores(rows, replay, tally)

@@ -73,15 +73,8 @@ class Blobs:
         self._offsets = array("q", [0])
 
     def extend(self, blobs: Sequence[bytes]) -> None:
-        self.write(self.reserve(blobs))
-
-    def reserve(self, blobs: Sequence[bytes]) -> bytes:
-        """Number the blobs, and return what `write` must be given, in the same order."""
+        self._spool.append(b"".join(blobs))
         self._offsets.extend(itertools.accumulate(map(len, blobs), initial=self._offsets.pop()))
-        return b"".join(blobs)
-
-    def write(self, data: bytes) -> None:
-        self._spool.append(data)
 
     def select(self, indices: list[int]) -> "Selection":
         offsets, first, end = self._offsets, indices[0], indices[0] + len(indices)

@@ -9,10 +9,9 @@ import itertools
 import json
 import math
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from lrm_verify.archive.threads import WORTH_THREADS, pipe
 from lrm_verify.errors import Unchecked
 from lrm_verify.findings import Finding, Severity
 from lrm_verify.progress import Progress
@@ -28,13 +27,17 @@ from lrm_verify.readers.stored import stored_score
 from lrm_verify.study.result_set import ResultSet
 from lrm_verify.text import listing, shorten, show, suggest
 
+Joined = Callable[[Rows, Sequence[int]], None]  # told of each batch's rows, while they are read
 
-def read_rows(result_set: ResultSet, context: Context, progress: Progress) -> Rows:
+
+def read_rows(
+    result_set: ResultSet, context: Context, progress: Progress, joined: Joined | None = None
+) -> Rows:
     """Findings go to the context's tally. The caller closes the rows."""
     join = _Join(result_set, context)
     try:
         rows = join.read_fixtures(progress)
-        join.read_responses(rows, progress)
+        join.read_responses(rows, progress, joined)
         report_coverage(result_set, rows, join.oddities, context.tally, context.limits)
     except BaseException:
         join.fixtures.items.close()
@@ -134,18 +137,7 @@ class _Join:
             )
         return Unchecked("no-evidence", message, self._plan.fixtures.plan_file)
 
-    def read_responses(self, rows: Rows, progress: Progress) -> None:
-        size = sum(self._context.snapshot.size(match.file) for match in self._set.responses)
-        # Writing the outputs aside can take as long as parsing them, so another thread does it.
-        outputs = self.responses.outputs
-        joined = map(outputs.reserve, self._join_responses(rows, progress))
-        pipe(joined, outputs.write, lambda _: None, int(size > WORTH_THREADS))
-        for fixture in self._repeated:
-            for row in range(fixture * rows.combinations, (fixture + 1) * rows.combinations):
-                rows.state[row] = State.DUPLICATED
-
-    def _join_responses(self, rows: Rows, progress: Progress) -> Iterator[list[bytes]]:
-        """Yield each batch's packed outputs."""
+    def read_responses(self, rows: Rows, progress: Progress, joined: Joined | None) -> None:
         plan, responses = self._plan, self.responses
         known = {*plan.design, *plan.fixtures.label_names}
         labels = {name: LabelBuilder() for name in plan.responses.label_names if name not in known}
@@ -163,9 +155,13 @@ class _Join:
             for name, builder in labels.items():
                 builder.extend(fields.labels[name])
             freezes.extend([str(value or "") for value in fields.values.get("freeze", ())])
-            yield pack_each(fields.values.get("output", [None] * len(found)))
+            if joined and not self._repeated:
+                joined(rows, found)
         responses.labels = {name: builder.build() for name, builder in labels.items()}
         responses.freezes = freezes.build() if plan.responses.freeze else None
+        for fixture in self._repeated:
+            for row in range(fixture * rows.combinations, (fixture + 1) * rows.combinations):
+                rows.state[row] = State.DUPLICATED
 
     def _fixtures_of(self, fields: Fields) -> list[int]:
         keys = self._keys(fields)
@@ -213,6 +209,7 @@ class _Join:
 
     def _keep_values(self, fields: Fields, start: int) -> None:
         responses, values = self.responses, fields.values
+        responses.outputs.extend(pack_each(values.get("output", [None] * len(fields.ids))))
         responses.times += values.get("time", ())
         for response, error in enumerate(values.get("error", ()), start):
             if error:

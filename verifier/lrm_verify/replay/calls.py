@@ -4,17 +4,17 @@ import base64
 from collections.abc import Iterator, Sequence
 
 from lrm_verify.archive import Snapshot
-from lrm_verify.limits import KIB, Limits
+from lrm_verify.limits import MIB, Limits
 from lrm_verify.readers.json_values import dumps
 from lrm_verify.readers.packed import pack
 from lrm_verify.readers.rows import Rows
 from lrm_verify.replay.session import Request
 
-_BYTES_AT_ONCE = 1024 * KIB
-
 
 class Calls:
-    def __init__(self, rows: Rows, snapshot: Snapshot, limits: Limits) -> None:
+    def __init__(self, rows: Rows, snapshot: Snapshot, limits: Limits, most: int = MIB) -> None:
+        """A request with several rows has `most` bytes of items and outputs, or fewer."""
+        self._most = most
         self._rows, self._snapshot, self._limits = rows, snapshot, limits
         sees = rows.plan.scorer.sees if rows.plan.scorer else ()
         self._labels = {name: rows.label(name) for name in sees}
@@ -26,7 +26,7 @@ class Calls:
         items = rows.fixtures.items.select([row // each for row in chosen])
         outputs = rows.responses.outputs.select(responses)
         size = items.size + outputs.size
-        if len(chosen) > 1 and (size > _BYTES_AT_ONCE or rows.responses.artifacts):
+        if len(chosen) > 1 and (size > self._most or rows.responses.artifacts):
             yield from self.of(chosen[: len(chosen) // 2])
             yield from self.of(chosen[len(chosen) // 2 :])
         else:

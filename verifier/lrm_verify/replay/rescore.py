@@ -17,6 +17,7 @@ from lrm_verify.findings import Finding, Severity, Tally
 from lrm_verify.readers.rows import Rows, Score, State
 from lrm_verify.replay.author_code import AuthorCode
 from lrm_verify.replay.calls import Calls
+from lrm_verify.replay.head_start import HeadStart
 from lrm_verify.replay.runs import Run, run_scorer
 from lrm_verify.replay.scores import Scores, same_score
 from lrm_verify.replay.session import Request
@@ -36,7 +37,7 @@ class Replay:
     compared: int = 0  # rows that also had a stored score
 
 
-def rescore(rows: Rows, code: AuthorCode, tally: Tally) -> Replay:
+def rescore(rows: Rows, code: AuthorCode, head_start: HeadStart, tally: Tally) -> Replay:
     """Rows that the scorer fails on, or is not stable on, change state."""
     replay, plan = Replay(), rows.plan
     if plan.scorer is None:
@@ -47,7 +48,7 @@ def rescore(rows: Rows, code: AuthorCode, tally: Tally) -> Replay:
         tally.add(Finding("no-scorer", Severity.UNCHECKED, message, plan.file, advice=advice))
     else:
         try:
-            _score_twice(rows, code, plan.scorer.entry, replay, tally)
+            _score_twice(rows, code, plan.scorer.entry, head_start, replay, tally)
         except Problem as problem:
             tally.add(problem.finding)
             for row in rows.in_state(State.OK):
@@ -58,7 +59,9 @@ def rescore(rows: Rows, code: AuthorCode, tally: Tally) -> Replay:
     return replay
 
 
-def _score_twice(rows: Rows, code: AuthorCode, entry: str, replay: Replay, tally: Tally) -> None:
+def _score_twice(
+    rows: Rows, code: AuthorCode, entry: str, head_start: HeadStart, replay: Replay, tally: Tally
+) -> None:
     limits, state = code.options.limits, rows.state
     # In the order read, so that the outputs come off the disk in one sweep.
     sound = rows.responses.rows
@@ -72,9 +75,10 @@ def _score_twice(rows: Rows, code: AuthorCode, entry: str, replay: Replay, tally
     def second_calls(positions: Sequence[int]) -> Iterator[Request]:
         return calls.of([sample[position] for position in positions])
 
-    first, second = Scores(rows.size, limits), Scores(len(sample), limits)
+    first, done = head_start.scores(sound) or (Scores(rows.size, limits), 0)
+    second = Scores(len(sample), limits)
     runs = [
-        Run(sound, calls.of, rows.name, first, hash_seed=1),
+        Run(sound[done:], calls.of, rows.name, first, hash_seed=1),
         Run(
             range(len(sample)),
             second_calls,

@@ -60,7 +60,7 @@ class Session:
             self._process = engine.start(_WORKER, folder, setup.hash_seed)
         except OSError as error:
             raise self._not_started(str(error)) from None
-        _widen(self._process.stdin)
+        self.has_wide_pipe = _widen(self._process.stdin)
         self._replies = io.BufferedReader(cast(io.RawIOBase, self._process.stdout))
         self._deadline: float | None = None
         self._timed_out = False
@@ -108,20 +108,35 @@ class Session:
 
     def call(self, request: Request) -> Iterator[Reply]:
         """Yield the results in order, some at a time."""
-        self._expect_progress()
-        self._send(request.data)
+        self.send(request)
         left = request.calls
         while left:
-            results = self._receive(left * (self._options.limits.scorer_output + 1) + 1000)
-            lists = results.values() if isinstance(results, dict) else [results]
-            sizes = {len(each) if isinstance(each, list) else 0 for each in lists}
-            if len(sizes) != 1 or not 0 < (count := sizes.pop()) <= left:
-                raise StoppedError("wrote something other than scores to the verifier")
-            left -= count
-            self._deadline = None
-            yield Reply(count, results)
-            self._expect_progress()
+            yield (reply := self.receive(left))
+            left -= reply.calls
+
+    def send(self, request: Request) -> None:
+        self._expect_progress()
+        self._send(request.data)
         self._deadline = None
+
+    def receive(self, left: int) -> Reply:
+        """The next results for a request that has `left` calls unanswered."""
+        self._expect_progress()
+        results = self._receive(left * (self._options.limits.scorer_output + 1) + 1000)
+        self._deadline = None
+        lists = results.values() if isinstance(results, dict) else [results]
+        sizes = {len(each) if isinstance(each, list) else 0 for each in lists}
+        if len(sizes) != 1 or not 0 < (count := sizes.pop()) <= left:
+            raise StoppedError("wrote something other than scores to the verifier")
+        return Reply(count, results)
+
+    def has_reply(self) -> bool:
+        """Whether a reply has begun to come. Only for a session with a wide pipe."""
+        os.set_blocking(self._replies.fileno(), False)
+        try:
+            return bool(self._replies.peek())
+        finally:
+            os.set_blocking(self._replies.fileno(), True)
 
     def kill(self) -> None:
         """Safe from any thread."""
@@ -178,10 +193,12 @@ class Session:
         return f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
 
 
-def _widen(pipe: IO[bytes] | None) -> None:
+def _widen(pipe: IO[bytes] | None) -> bool:
     """Let a whole request fit, so that it is handed over in one step and not in sixteen."""
     if sys.platform == "linux" and pipe is not None:
         import fcntl
 
         with contextlib.suppress(OSError):  # each user has only so much room in pipes
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
+            return True
+    return False
