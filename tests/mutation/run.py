@@ -38,7 +38,7 @@ TESTS = (
     "study/test_freeze.py study/test_diagnostics.py claims/test_printed.py "
     "claims/test_expressions.py replay/test_determinism.py replay/test_functions.py "
     "signing/test_sshsig.py signing/test_trust.py signing/test_newer_signatures.py "
-    "claims/test_cheap_matches.py"
+    "claims/test_cheap_matches.py replay/test_head_start.py"
 )
 
 
