@@ -90,6 +90,21 @@ def test_results_do_not_depend_on_jobs(study):
     assert one["sets"][0]["scored"] == 2994
 
 
+@pytest.mark.parametrize("jobs", [1, 2, 5])
+def test_a_scorer_that_dies_on_many_rows_is_named_by_the_first(study, jobs):
+    """It is slow to die on the first, so every other process gets there sooner."""
+    grow(study, 600)
+    study.write(
+        "scorer/marks.py",
+        "import os, time\n"
+        "def score(item, output):\n"
+        "    time.sleep(0.5 * (item['id'] == 3))\n"
+        "    return {'correct': True} if item['id'] < 3 else os._exit(5)",
+    )
+    (failure,) = found(study.check(jobs=jobs), "scorer-failed")
+    assert failure.message.endswith("exited with status 5 on item 3 (model=a)")
+
+
 def test_drift_from_the_sealed_scores_is_named_by_row(study, tmp_path):
     machine = tmp_path / "machine"
     extra = f'"x": item["id"] == 2 and os.path.exists({str(machine)!r}), "outcome"'
